@@ -11,6 +11,7 @@ if (existsSync("proto/taskfleet")) {
   cpSync("proto/taskfleet", "dist/proto/taskfleet", { recursive: true });
   readdirSync("proto/taskfleet/v1");
 }
+cpSync("deploy/redis.conf", "dist/deploy/redis.conf");
 try {
   run("tsc");
 } catch {
