@@ -1,5 +1,5 @@
 // How analysis, mapping and compilation grow with the number of calls. Needs no fleet.
-//   node dist/bench/sequence-analysis.js
+//   node --expose-gc dist/bench/sequence-analysis.js
 import { analyse } from "../core/sequences/analysis.js";
 import { compile } from "../core/sequences/compile.js";
 import { mapCalls } from "../core/sequences/mappers.js";
@@ -37,6 +37,7 @@ function stencil(count: number): Sequence<number> {
 
 function medianMs(work: () => unknown): number {
   const times = Array.from({ length: 3 }, () => {
+    globalThis.gc?.();
     const start = performance.now();
     work();
     return performance.now() - start;
@@ -44,6 +45,7 @@ function medianMs(work: () => unknown): number {
   return Math.round(times.sort((a, b) => a - b)[1] ?? 0);
 }
 
+analyse(stencil(50_000)); // warms the compiler up
 const rows = [10_000, 100_000, 1_000_000].map((calls) => {
   const sequence = stencil(calls);
   const analysis = analyse(sequence);

@@ -103,7 +103,8 @@ class Pass<V> {
       predecessors.push(from);
       level = Math.max(level, (this.steps[from]?.level ?? 0) + 1);
     }
-    this.steps.push({ call, reads, writes, predecessors, level });
+    // An array that was pushed to has room for 17. Exact copies take half the memory, and so half the collection time.
+    this.steps.push({ call, reads: reads.slice(), writes: writes.slice(), predecessors: predecessors.slice(), level });
     (this.levels[level] ??= []).push(index);
   }
 

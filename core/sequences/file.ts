@@ -61,7 +61,7 @@ const variable = fields(
 
 const call = fields({
   function: name,
-  args: z.array(z.preprocess(orValue, argument)).nullish(),
+  args: z.array(z.preprocess(orValue, argument)).optional(),
   name: name.optional(),
   duration: amount.transform(checked((duration) => parseDuration(duration, "a duration"))).optional(),
 });
@@ -73,8 +73,8 @@ const file = fields({
       (given) => (isMapping(given) ? new Map(Object.entries(given)) : given),
       z.map(name, z.preprocess(orValue, variable), "expected a mapping from names to values."),
     )
-    .nullish(),
-  calls: z.array(call, "expected a list of calls.").nullable(),
+    .optional(),
+  calls: z.array(call, "expected a list of calls."),
   keep: z.array(name).optional(),
   mapper: z.string().transform(checked(parseMapper)).optional(),
   conservative: z.boolean().optional(),
@@ -85,15 +85,26 @@ type Refuse = (offset: number | undefined, problem: string) => FleetError;
 
 /** Reads a sequence written in YAML or JSON. Errors start with `source` and the line. */
 export function parseSequenceFile(text: string, source: string): Sequence<unknown> {
+  const lines = text.split(/\r\n?|\n/);
   const lineCounter = new LineCounter();
   const refuse: Refuse = (offset, problem) =>
     new FleetError("INVALID_ARGUMENT", `${source}:${lineCounter.linePos(offset ?? 0).line}: ${problem}`);
   // The library's own check for repeated keys compares all pairs, so `checkNodes` does it.
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
+  const document = parseDocument(lines.join("\n"), {
+    lineCounter,
+    merge: true,
+    prettyErrors: false,
+    uniqueKeys: false,
+  });
   const [broken] = [...document.errors, ...document.warnings];
   if (broken?.code === "MULTIPLE_DOCS") throw refuse(broken.pos[0], "a file holds one sequence; a second starts here.");
-  if (broken) throw refuse(broken.pos[0], `not valid YAML or JSON: ${quote(broken.message)}.`);
+  if (broken) {
+    const line = lines[lineCounter.linePos(broken.pos[0]).line - 1] ?? "";
+    throw refuse(broken.pos[0], `not valid YAML or JSON: ${quote(broken.message)}, in ${quote(line)}.`);
+  }
   checkNodes(document, refuse);
+
+  if (document.contents === null) throw refuse(0, "the file is empty. A sequence needs at least `calls: []`.");
 
   const parsed = file.safeParse(contentsOf(document, refuse));
   if (!parsed.success) {
@@ -113,7 +124,7 @@ export function parseSequenceFile(text: string, source: string): Sequence<unknow
         ...traits,
       }),
     ),
-    calls: (calls ?? []).map(({ args, duration, ...rest }) => ({ ...rest, args: args ?? [], durationMs: duration })),
+    calls: calls.map(({ args, duration, ...rest }) => ({ ...rest, args: args ?? [], durationMs: duration })),
   };
 }
 
@@ -122,12 +133,18 @@ function checkNodes(document: Document, refuse: Refuse): void {
   visit(document, {
     Map(_, map) {
       const seen = new Set<string>();
-      for (const { key } of map.items) {
+      for (const { key, value } of map.items) {
         if (!isScalar(key)) throw refuse(map.range?.[0], "a key must be plain text.");
         if (typeof key.value === "symbol") continue;
         const text = String(key.value);
         if (seen.has(text)) throw refuse(key.range?.[0], `the key ${quote(text)} appears twice.`);
         seen.add(text);
+        if (value === null || (isScalar(value) && value.value === null && value.source === "")) {
+          throw refuse(
+            key.range?.[0],
+            `nothing follows ${quote(text)}. Give it a value (null, [] and {} count), or remove it.`,
+          );
+        }
       }
     },
     Scalar(_, { value, source = "", range }) {

@@ -21,6 +21,7 @@ const plain = (value) => ({ mode: "PLAIN", value });
 test.each([
   ["YAML", YAML],
   ["YAML with a BOM, CRLF and blank lines", `\uFEFF${YAML.replaceAll("\n", "\r\n\r\n")}`],
+  ["YAML with CR", YAML.replaceAll("\n", "\r")],
   ["JSON", JSON.stringify(parse(YAML))],
   ["JSON with tabs", JSON.stringify(parse(YAML), null, "\t")],
 ])("%s is read", (_, text) => {
@@ -46,7 +47,9 @@ test("a variable may have any name, and null for a value", () => {
 });
 
 test.each([
-  ["", /^s:1: expected a mapping with the keys variables, calls/],
+  ["", /^s:1: the file is empty/],
+  ["calls: []\nvariables:\n  a:\n  b: 1", /^s:3: nothing follows "a"/],
+  ["[]", /^s:1: expected a mapping with the keys variables, calls/],
   ["Calls: []", /unknown key "Calls". The keys here are variables, calls/],
   ["calls:\n  - function: f\n  - args: []", /^s:3: calls\[1\].function: /],
   ["calls:\n  - function: f\n    args:\n      - { in: a }", /^s:4: calls\[0\].args\[0\]: unknown key "in"/],
