@@ -1,13 +1,19 @@
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
 import { mkdtempSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { open, statfs } from "node:fs/promises";
+import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { ListMultipartUploadsCommand, ListObjectsV2Command } from "@aws-sdk/client-s3";
 import fc from "fast-check";
-import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { freePorts } from "../../services/host/free-ports.js";
 import { openBlobStore } from "../../services/store/blobs/open.js";
 import { regroup } from "../../services/store/blobs/regroup.js";
+import { createS3Client } from "../../services/store/blobs/s3-client.js";
+import { seaweedfs, startS3 } from "../harness/s3.js";
 
 vi.mock("node:fs/promises", async (original) => {
   const real = await original();
@@ -159,6 +165,80 @@ describe("the folder store", () => {
     writeFileSync(join(parent, "file"), "");
     for (const location of [join(parent, "file"), "", "gs://bucket", "s3:/bucket", "s3://"]) {
       await expect(openBlobStore(location)).rejects.toMatchObject(reason("BAD_CONFIGURATION"));
+    }
+  });
+});
+
+describe.skipIf(!seaweedfs)("the S3 store", () => {
+  let s3;
+  let prefix;
+
+  async function openWith(env, location = `${s3.location}/${prefix}/`) {
+    for (const [name, value] of Object.entries<string>({ ...s3.env, ...env })) vi.stubEnv(name, value);
+    const opened = await openBlobStore(location);
+    onTestFinished(() => opened.close());
+    return opened;
+  }
+
+  /** A way to the store that hangs up each connection once it has answered with `limitBytes`. */
+  async function flakyEndpoint(limitBytes) {
+    const proxy = createServer((socket) => {
+      const upstream = connect(Number(new URL(s3.env.AWS_ENDPOINT_URL_S3).port), "127.0.0.1");
+      let leftBytes = limitBytes;
+      socket.on("error", () => {}).on("close", () => upstream.destroy());
+      socket.pipe(upstream).on("error", () => {});
+      upstream.on("data", (data) => {
+        socket.write(data.subarray(0, leftBytes));
+        leftBytes -= data.length;
+        if (leftBytes > 0) return;
+        upstream.destroy();
+        socket.end();
+      });
+    });
+    await once(proxy.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void proxy.close());
+    return { AWS_ENDPOINT_URL_S3: `http://127.0.0.1:${proxy.address().port}` };
+  }
+
+  beforeAll(async () => {
+    s3 = await startS3();
+  });
+  afterAll(() => s3?.stop());
+  beforeEach(async () => {
+    prefix = randomBytes(4).toString("hex");
+    store = await openWith({});
+  });
+  afterEach(() => vi.unstubAllEnvs());
+
+  keepsTheContract(async () => {
+    const client = createS3Client();
+    const { host, pathname } = new URL(s3.location);
+    const query = { Bucket: host, Prefix: `${pathname.slice(1)}/${prefix}/` };
+    const { Contents = [] } = await client.send(new ListObjectsV2Command(query));
+    const { Uploads = [] } = await client.send(new ListMultipartUploadsCommand(query));
+    client.destroy();
+    return [...Contents, ...Uploads].map(({ Key }) => Key);
+  });
+
+  test("a download that keeps breaking off is resumed", async () => {
+    const content = randomBytes(5 * MIB);
+    await store.write("ns/ab", [content]);
+    const flaky = await openWith(await flakyEndpoint(MIB));
+    expect((await buffer(flaky.read("ns/ab"))).equals(content)).toBe(true);
+  });
+
+  test("a store that is down, a wrong secret and a missing bucket are named, and none is a lost blob", async () => {
+    const [closedPort] = await freePorts(1);
+    for (const [env, location, cause] of [
+      [{ AWS_ENDPOINT_URL_S3: `http://127.0.0.1:${closedPort}` }, s3.location, "ECONNREFUSED"],
+      [{ AWS_SECRET_ACCESS_KEY: "wrong" }, s3.location, "SignatureDoesNotMatch"],
+      [{}, "s3://no-such-bucket", "NoSuchBucket"],
+    ]) {
+      const broken = await openWith(env, location);
+      const failure = { reason: "UNAVAILABLE", message: expect.stringContaining(cause) };
+      await expect(buffer(broken.read("ns/ab"))).rejects.toMatchObject(failure);
+      // SeaweedFS makes a bucket on the first write to it.
+      if (cause !== "NoSuchBucket") await expect(broken.check()).rejects.toMatchObject(failure);
     }
   });
 });

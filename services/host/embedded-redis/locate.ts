@@ -1,8 +1,8 @@
-import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
-import { delimiter, join, resolve } from "node:path";
+import { join } from "node:path";
 import envPaths from "env-paths";
 import { FleetError, messageOf } from "../../../core/errors.js";
+import { onPath } from "../on-path.js";
 import { PACKAGE_MANAGERS, type PackageManager } from "./package-managers.js";
 import { faultOf, type RedisProgram } from "./program.js";
 
@@ -44,11 +44,6 @@ export async function findRedis(say: (line: string) => void): Promise<RedisProgr
     `Redis or Valkey 7.0 or later is needed. Run \`${command}\` or ` +
     "`conda install -c conda-forge redis-server`, or name a running server with --redis URL.";
   throw new FleetError("BAD_CONFIGURATION", [advice, ...faults].join("\n"));
-}
-
-function onPath(name: string): string[] {
-  const folders = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
-  return folders.map((folder) => resolve(folder, name)).filter((path) => existsSync(path));
 }
 
 /** A record that is missing or damaged, or names a program that no longer runs, is an empty cache. */

@@ -3,6 +3,7 @@ import { access, type FileHandle, mkdir, open, readdir, rename, rm, statfs } fro
 import { dirname, join, resolve } from "node:path";
 import { FleetError, messageOf } from "../../../core/errors.js";
 import { formatSize } from "../../../core/units.js";
+import { awaitedLater } from "./awaited-later.js";
 import { type BlobStore, type Chunks, checkKey, checkRoundTrip, MAX_CHUNK_BYTES } from "./blob-store.js";
 import { type Group, regroup } from "./regroup.js";
 
@@ -145,10 +146,4 @@ async function append(file: FileHandle, { pieces, sizeBytes }: Group): Promise<v
 async function syncFolder(path: string): Promise<void> {
   const folder = await open(path);
   await folder.sync().finally(() => folder.close());
-}
-
-/** Keeps a failure from counting as unhandled until its turn comes. */
-function awaitedLater<T>(promise: Promise<T>): Promise<T> {
-  promise.catch(() => {});
-  return promise;
 }
