@@ -1,22 +1,14 @@
-import { existsSync } from "node:fs";
-import { homedir } from "node:os";
-import { join } from "node:path";
-import { onPath } from "../../services/host/on-path.js";
+import { findCondaProgram } from "../../bench/conda-program.js";
 
 /**
  * The path of `bin`, from the conda-forge package `pkg`: on PATH, or where `.ci/tools` installs it. If it is missing,
  * this says so and returns undefined, for `describe.skipIf`. In CI it throws instead, so that no test is skipped there.
  */
 export function condaProgram(pkg: string, bin: string): string | undefined {
-  const found = onPath(bin)[0] ?? installedTool(pkg, bin);
+  const found = findCondaProgram(pkg, bin);
   if (found !== undefined) return found;
   const message = `${bin} is not installed. To get it, run: .ci/tools ${pkg}`;
   if (process.env.CI === "true") throw new Error(message);
   console.warn(`${message} (the tests that need it are skipped)`);
   return undefined;
-}
-
-function installedTool(pkg: string, bin: string): string | undefined {
-  const path = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "taskfleet", "tools", pkg, "bin", bin);
-  return existsSync(path) ? path : undefined;
 }
