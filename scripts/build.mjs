@@ -1,19 +1,38 @@
 // Generates the proto types, compiles the source into dist/, and copies the files that the programs read at run time.
-import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { spawnSync } from "node:child_process";
+import { cpSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 
 process.chdir(join(import.meta.dirname, ".."));
-const run = (tool, ...args) => execFileSync(join("node_modules", ".bin", tool), args, { stdio: "inherit" });
 
-if (existsSync("proto/taskfleet")) {
+function run(tool, ...args) {
+  const { status } = spawnSync(join("node_modules", ".bin", tool), args, { stdio: "inherit" });
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+function generateProtoTypes() {
   rmSync("proto/gen", { recursive: true, force: true });
-  cpSync("proto/taskfleet", "dist/proto/taskfleet", { recursive: true });
-  readdirSync("proto/taskfleet/v1");
+  run(
+    "proto-loader-gen-types",
+    ...["--longs=Number", "--enums=String", "--grpcLib=@grpc/grpc-js", "--importFileExtension=.js"],
+    ...["--inputTemplate=%s__Input", "--outputTemplate=%s", "--includeDirs=proto", "--outDir=proto/gen"],
+    ...readdirSync("proto/taskfleet/v1").map((file) => `taskfleet/v1/${file}`),
+  );
+  const names = readdirSync("proto/gen/taskfleet/v1").map((file) => basename(file, ".ts"));
+  const from = (name) => `"./taskfleet/v1/${name}.js"`;
+  const services = names.filter((name) => name.endsWith("Service"));
+  const lines = [
+    ...names.map((name) => `export type * from ${from(name)};`),
+    "export interface Services {",
+    ...services.map((name) => `  ${name}: import(${from(name)}).${name}Definition;`),
+    "}",
+  ];
+  writeFileSync("proto/gen/index.ts", `${lines.join("\n")}\n`);
 }
-cpSync("deploy/redis.conf", "dist/deploy/redis.conf");
-try {
-  run("tsc");
-} catch {
-  process.exit(1);
+
+generateProtoTypes();
+for (const path of ["proto/taskfleet", "services/store/lua", "deploy/redis.conf"]) {
+  rmSync(join("dist", path), { recursive: true, force: true });
+  cpSync(path, join("dist", path), { recursive: true });
 }
+run("tsc");

@@ -1,0 +1,77 @@
+import { hash } from "node:crypto";
+import type { TaskOptions } from "../../proto/gen/index.js";
+import { FleetError } from "../errors.js";
+import { checkLimit, LIMITS } from "../limits.js";
+import { type Resources, toAmounts, toUnits, UNIT } from "../scheduling/resources.js";
+
+/** All that many tasks have in common: the function, its version and how it runs. Stored once, as JSON. */
+export interface Profile {
+  function: string;
+  version: string;
+  returns: number;
+  demand: Resources;
+  /** The shared queue for tasks with this demand. */
+  queue: string;
+  /** Names the executors that can run it. */
+  pool: string;
+  retries: number;
+  crashRetries: number;
+  backoffMs: number;
+  timeoutMs: number;
+}
+
+export interface NamedProfile {
+  id: string;
+  text: string;
+  profile: Profile;
+}
+
+export const DEFAULT_DEMAND: Resources = { cpu: UNIT };
+
+/** Checks the options, which are a function's own overridden by a call's, and fills in the defaults. */
+export function makeProfile(name: string, version: string, returns: number, options: TaskOptions): NamedProfile {
+  checkLimit(returns, LIMITS.returnsPerTask, "Returns of one task");
+  const demand = toUnits({ cpu: 1, ...options.resources });
+  return nameProfile({
+    function: name,
+    version,
+    returns,
+    demand,
+    queue: queueFor(demand),
+    pool: version,
+    retries: retryCount(options.retries ?? 0, "retries"),
+    crashRetries: retryCount(options.crashRetries ?? 3, "crashRetries"),
+    backoffMs: options.backoffMs ?? 250,
+    timeoutMs: options.timeoutMs ?? 0,
+  });
+}
+
+export function nameProfile(profile: Profile): NamedProfile {
+  const text = JSON.stringify(profile);
+  return { id: hash("sha256", text, "base64url").slice(0, 10), text, profile };
+}
+
+/** Field by field, and resources name by name. An absent field overrides nothing. */
+export function mergeOptions(base: TaskOptions | undefined, over: TaskOptions | undefined): TaskOptions {
+  const given = Object.entries(over ?? {}).filter(([, value]) => value !== undefined);
+  return { ...base, ...Object.fromEntries(given), resources: { ...base?.resources, ...over?.resources } };
+}
+
+/** The options that a profile stands for, as GetTask shows them. */
+export function optionsOf({ demand, retries, crashRetries, backoffMs, timeoutMs }: Profile): TaskOptions {
+  return { resources: toAmounts(demand), retries, crashRetries, backoffMs, timeoutMs };
+}
+
+export function queueFor(demand: Resources): string {
+  return `shared-${hash("sha256", JSON.stringify(demand)).slice(0, 12)}`;
+}
+
+/** Such a task is never batched, never shares a running executor, and is never run again to rebuild a result. */
+export function runsOnce(profile: Profile): boolean {
+  return profile.crashRetries === 0;
+}
+
+function retryCount(count: number, what: string): number {
+  if (Number.isInteger(count) && count >= -1) return count;
+  throw new FleetError("INVALID_ARGUMENT", `${what} must be a whole number, or -1 for no limit, not ${count}.`);
+}

@@ -1,0 +1,52 @@
+-- How an attempt ends when it has no result.
+
+--- By row: its latest failed attempts, as [number, node, token, started, ended, failure].
+Attempts.history = Column.packed("attempts")
+
+local HISTORY_LENGTH = 19
+
+local function remember(row, failure)
+  local history = row.extra.history and Attempts.history:get(row.key) or {}
+  if #history == HISTORY_LENGTH then table.remove(history, 1) end
+  history[#history + 1] = { row.attempts - 1, row.node, row.token, row.startedAt, NOW, failure }
+  Attempts.history:set(row.key, history)
+  Rows.setExtra(row, "history", true)
+end
+
+--- Uses up one of the allowance; -1 has no end. Returns whether there was one.
+local function spend(row, counter, allowance)
+  local used = row.extra[counter] or 0
+  if allowance >= 0 and used >= allowance then return false end
+  Rows.setExtra(row, counter, used + 1)
+  return true
+end
+
+--- For a task that was claimed and never started. It counts as no attempt.
+function Attempts.handBack(row)
+  row.attempts, row.startedAt = row.attempts - 1, 0
+  if row.missing == 0 then return Tasks.ready(row, true) end
+  row.node = ""
+  Tasks.move(row, WAITING, WAIT.ARGUMENTS)
+end
+
+--- The function threw or timed out. With no `retryInMs` the error said not to retry.
+function Attempts.fail(row, failure, retryInMs)
+  if not retryInMs or not spend(row, "failures", Profiles.get(row.profile).retries) then
+    return Tasks.fail(row, failure)
+  end
+  remember(row, failure)
+  Rows.setExtra(row, "notBefore", NOW + retryInMs)
+  Tasks.ready(row, true)
+end
+
+--- The process died under the task. `blame` is "charged" if it uses up a crash retry, "suspect" if it may have caused
+--- the crash together with others, so that it runs alone next time, and "blameless" otherwise.
+function Attempts.crash(row, failure, blame)
+  local allowance = Profiles.get(row.profile).crashRetries
+  if allowance == 0 or (blame == "charged" and not spend(row, "crashes", allowance)) then
+    return Tasks.fail(row, failure)
+  end
+  remember(row, failure)
+  if blame == "suspect" then Rows.setExtra(row, "alone", true) end
+  Tasks.ready(row, true)
+end

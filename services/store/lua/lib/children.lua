@@ -1,0 +1,52 @@
+-- What a running task has submitted or put. It pins them, so that a retry finds them, and its cancellation reaches them.
+
+local STEP = 500
+
+local function listOf(key)
+  return PREFIX .. "children:" .. key
+end
+
+function Children.adopt(parent, rows)
+  local keys = {}
+  for _, row in ipairs(rows) do
+    if row.child == 0 then
+      row.child = 1
+      Retention.pin(row)
+      keys[#keys + 1] = row.key
+    end
+  end
+  if #keys == 0 then return end
+  Script.callInSlices("RPUSH", listOf(parent.key), keys)
+  if not parent.extra.parent then Rows.setExtra(parent, "parent", true) end
+end
+
+function Children.disown(row)
+  if row.child == 0 then return end
+  row.child = 0
+  Retention.unpin(row)
+end
+
+--- The latest children's keys.
+function Children.latest(parent, count)
+  return redis.call("LRANGE", listOf(parent.key), -count, -1)
+end
+
+--- For a parent that has just ended.
+function Children.settle(parent)
+  Rows.setExtra(parent, "parent", nil)
+  Chores.add("children", parent.key, parent.state == CANCELLED)
+end
+
+function Chores.kinds.children(parentKey, cancel)
+  local keys = redis.call("LPOP", listOf(parentKey), STEP) or {}
+  Rows.preload(keys)
+  Script.spend(#keys * 2)
+  for _, key in ipairs(keys) do
+    local row = Rows.get(key)
+    if row then
+      if cancel and not Rows.hasEnded(row) then Tasks.cancel(row, "was cancelled with its parent") end
+      Children.disown(row)
+    end
+  end
+  if #keys == STEP then Chores.add("children", parentKey, cancel) end
+end

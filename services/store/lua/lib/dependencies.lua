@@ -1,0 +1,130 @@
+-- Edges between tasks: each task counts what it misses, and each row knows who waits for it.
+
+-- How many references one step links, and how many waiters one step wakes.
+Dependencies.STEP = 1000
+
+local INLINE_WAITERS = 8 * Rows.KEY_LENGTH
+
+local function listOf(row)
+  return PREFIX .. "waiters:" .. row.key
+end
+
+local function hasList(row)
+  return #row.waiters > INLINE_WAITERS
+end
+
+function Dependencies.addWaiter(row, waiter)
+  if #row.waiters < INLINE_WAITERS then
+    row.waiters = row.waiters .. waiter.key
+  else
+    if not hasList(row) then row.waiters = row.waiters .. "+" end
+    redis.call("RPUSH", listOf(row), waiter.key)
+  end
+  Rows.save(row)
+end
+
+--- The keys of the first few rows that wait for this one.
+function Dependencies.firstWaiters(row)
+  return Script.split(row.waiters, Rows.KEY_LENGTH)
+end
+
+local function countDown(row)
+  row.missing = row.missing - 1
+  Rows.save(row)
+  if row.missing > 0 or row.state ~= WAITING then return end
+  if row.wait == WAIT.RETURNED_REF then Chores.add("resolve", row.key) else Tasks.ready(row) end
+end
+
+local function linkStep(row, needs, awaited)
+  local total = #needs / Objects.ID_LENGTH
+  local ids = Script.split(needs, Objects.ID_LENGTH, row.refs + 1, math.min(total, row.refs + Dependencies.STEP))
+  if #ids > 4 then Objects.preload(ids) end
+  Script.spend(#ids)
+  for _, id in ipairs(ids) do
+    local dependency = Objects.find(id)
+    if not dependency or dependency == row or dependency.keep == Rows.KEEP.DROPPED then
+      local reason = dependency and dependency ~= row and "OBJECT_EXPIRED" or "UNKNOWN_REFERENCE"
+      if row.refs == 0 then Rows.needs:set(row.key, false) end
+      return Tasks.fail(row, Tasks.failureText(row, reason, "refers to object " .. id .. ", which cannot have a value"))
+    end
+    Retention.pin(dependency)
+    row.refs = row.refs + 1
+    if row.refs <= awaited and dependency.state ~= DONE then
+      row.missing = row.missing + 1
+      if Rows.hasEnded(dependency) then
+        Chores.add("inherit", row.key, dependency.key)
+      else
+        Dependencies.addWaiter(dependency, row)
+      end
+    end
+  end
+  Rows.save(row)
+  if row.refs < total then Chores.add("link", row.key, awaited) else countDown(row) end
+end
+
+--- Pins the objects in `needs` for a WAITING task, and makes it wait for the first `awaited` of them.
+function Dependencies.link(row, needs, awaited)
+  Rows.needs:set(row.key, needs)
+  -- One more than is missing, until the last step, so that it cannot start half linked.
+  row.missing = 1
+  linkStep(row, needs, awaited)
+end
+
+function Chores.kinds.link(key, awaited)
+  local row = Rows.get(key)
+  if row and not Rows.hasEnded(row) then linkStep(row, Rows.needs:get(key), awaited) end
+end
+
+--- Lets go of all that the task pinned.
+function Dependencies.release(row)
+  Retention.unpinLater(string.sub(Rows.needs:get(row.key), 1, row.refs * Objects.ID_LENGTH))
+  Rows.needs:set(row.key, false)
+  row.refs = 0
+end
+
+local function wake(row, keys)
+  Script.spend(#keys)
+  for _, key in ipairs(keys) do
+    local waiter = Rows.get(key)
+    if waiter and not Rows.hasEnded(waiter) then
+      if waiter.wait == WAIT.CACHE then
+        Chores.add("start", key)
+      elseif row.state ~= DONE then
+        Chores.add("inherit", key, row.key)
+      else
+        -- It ran ahead of this task, but on the result of another attempt than the one that was committed.
+        if waiter.state == RUNNING and (waiter.token ~= row.token or waiter.node ~= row.node) then
+          Nodes.revoke(waiter)
+          Attempts.handBack(waiter)
+        end
+        countDown(waiter)
+      end
+    end
+  end
+end
+
+--- For a row that has just ended.
+function Dependencies.wakeWaiters(row)
+  local keys = Dependencies.firstWaiters(row)
+  if hasList(row) then Chores.add("wake", row.key) end
+  row.waiters = ""
+  wake(row, keys)
+end
+
+function Chores.kinds.wake(key)
+  local row = Rows.get(key)
+  if not row then return redis.call("UNLINK", listOf({ key = key })) end
+  local keys = redis.call("LPOP", listOf(row), Dependencies.STEP) or {}
+  Rows.preload(keys)
+  wake(row, keys)
+  if #keys == Dependencies.STEP then Chores.add("wake", key) end
+end
+
+--- Ends a task with a pointer to the task where its dependency's failure began.
+function Chores.kinds.inherit(key, dependencyKey)
+  local row, dependency = Rows.get(key), Rows.get(dependencyKey)
+  if not row or Rows.hasEnded(row) then return end
+  local origin = Objects.origin(dependency) or dependency
+  Retention.holdAll(row, Objects.returnId(origin, 0))
+  Tasks.abort(row, "d" .. origin.key, dependency.state)
+end

@@ -1,0 +1,65 @@
+-- Gives ready work to nodes: at once, to a node that has room (hand-off), or else by tickets through BullMQ.
+
+--- Claims batches for the node while they fit its offer. `spare` allows one more serial batch, which the node asks for
+--- when what it runs is about to end. Returns how many tasks it claimed.
+function Dispatch.fill(queue, offer, spare)
+  local claimed = 0
+  local function room(profile)
+    local count = Nodes.room(offer.free, profile.demand)
+    if count == 0 and spare and Nodes.room(spare, profile.demand) > 0 and (profile.demand.cpu or 0) >= UNIT then
+      return profile.crashRetries ~= 0 and 1 or 0, true
+    end
+    return count
+  end
+  -- The budget of the script is spent on what it was called for; work that is left waits for a ticket.
+  local floor = math.min(Script.budget, 1500) - 1500
+  while queue.ready > 0 and Script.budget > floor do
+    local lane = Lanes.next(queue, function(lane) return room(lane.profile) > 0 end)
+    if not lane then break end
+    local count, usesSpare = room(lane.profile)
+    if usesSpare then spare = nil end
+    local batch = Batches.cut(lane, count)
+    if #batch.rows > 0 then Claims.grant(offer, batch) end
+    claimed = claimed + #batch.rows
+  end
+  return claimed
+end
+
+--- Whether the node should rather be pulling tickets that were issued before.
+local function owesTickets(offer, backlogs)
+  for _, queue in ipairs(backlogs) do
+    if queue.tickets > 0 and queue.ready > 0 and Nodes.room(offer.free, queue.demand) > 0 then return true end
+  end
+end
+
+local function handOff(queue)
+  if queue.node then
+    local offer = Nodes.standingOffer(queue.node)
+    return offer and Dispatch.fill(queue, offer)
+  end
+  local backlogs = Queues.shared:all()
+  local function try(node)
+    local offer = Nodes.standingOffer(node)
+    if offer and not owesTickets(offer, backlogs) then Dispatch.fill(queue, offer) end
+  end
+  if Nodes.caller then try(Nodes.caller) end
+  if queue.ready == 0 or queue.tickets > 0 then return end
+  for _, node in ipairs(Nodes.someIdle(8)) do
+    if queue.ready > 0 and node ~= Nodes.caller then try(node) end
+  end
+end
+
+function Dispatch.run()
+  Lanes.flush()
+  if Nodes.caller then Queues.open("node-" .. Nodes.caller) end
+  -- Work that can run on one node only has the first call on that node.
+  for _, placed in ipairs({ true, false }) do
+    for _, queue in ipairs(Queues.touched) do
+      if queue.ready > 0 and (queue.node ~= nil) == placed then handOff(queue) end
+    end
+  end
+  for _, queue in ipairs(Queues.touched) do
+    Queues.topUp(queue)
+    Queues.save(queue)
+  end
+end

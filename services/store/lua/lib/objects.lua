@@ -1,0 +1,97 @@
+-- From an object ID to its row and its stored text (core/values/stored.ts). Only a text's first letter is ever read.
+
+Objects.ID_LENGTH = 40
+Objects.values = Column.new("values")
+
+local values = Objects.values
+local BLOB, FORWARD, INHERITED = string.byte("bfd", 1, 3)
+-- The longest stored text of one value.
+local LONGEST_TEXT = 90000
+
+function Objects.field(row, index)
+  return index == 0 and row.key or row.key .. ":" .. index
+end
+
+function Objects.failureField(row)
+  return row.key .. "!"
+end
+
+--- How many values the row has.
+function Objects.count(row)
+  return row.head == "" and 1 or Profiles.get(row.profile).returns
+end
+
+--- Which return of the task with this head the ID is; negative or huge if it is none.
+function Objects.indexOf(head, id)
+  return bit.bswap(bit.bxor(tonumber(head, 16), tonumber(string.sub(id, 1, 8), 16))) - 1
+end
+
+function Objects.returnId(row, index)
+  return bit.tohex(bit.bxor(tonumber(row.head, 16), bit.bswap(index + 1))) .. row.key
+end
+
+--- The object's row and its index there, or false.
+function Objects.find(id)
+  local row = Rows.get(string.sub(id, 9))
+  if row then
+    local index = Objects.indexOf(row.head, id)
+    if index == 0 or (index > 0 and index < Objects.count(row)) then return row, index end
+  end
+  return Rows.get(id), 0
+end
+
+function Objects.preload(ids)
+  local keys, puts = {}, {}
+  for i = 1, #ids do keys[i] = string.sub(ids[i], 9) end
+  Rows.preload(keys)
+  for i = 1, #ids do
+    if not Rows.get(keys[i]) then puts[#puts + 1] = ids[i] end
+  end
+  Rows.preload(puts)
+end
+
+--- At most how many bytes `Objects.text` returns for one value of this row.
+function Objects.weight(row)
+  return math.min(row.size, LONGEST_TEXT)
+end
+
+function Objects.blobKey(text)
+  return string.byte(text) == BLOB and string.sub(text, 2, 33) or nil
+end
+
+function Objects.forwardTarget(text)
+  return string.byte(text) == FORWARD and string.sub(text, 2) or nil
+end
+
+--- The row where a failed row's failure began; false if that one is gone.
+function Objects.origin(row)
+  local text = values:get(Objects.failureField(row))
+  if string.byte(text) ~= INHERITED then return row end
+  local origin = Rows.get(string.sub(text, 2))
+  return origin and origin.state > DONE and origin
+end
+
+function Objects.failure(row)
+  local origin = Objects.origin(row)
+  if not origin then return Tasks.failureText(row, "DEPENDENCY_FAILED", "depended on a task that failed") end
+  local text = values:get(Objects.failureField(origin))
+  return origin == row and text or "d" .. string.sub(text, 2)
+end
+
+--- The value or the failure of an object whose row has ended.
+function Objects.text(row, index)
+  if row.state ~= DONE then return Objects.failure(row) end
+  local text = values:get(Objects.field(row, index))
+  local target = text and Objects.forwardTarget(text)
+  if not target then return text end
+  return values:get(Objects.field(Objects.find(target)))
+end
+
+--- Stores a put that does not exist, or whose value was dropped.
+function Objects.put(id, text)
+  local row = Rows.create(id, "", "", DONE, #text)
+  row.endedAt = NOW
+  values:set(id, text)
+  Blobs.adopt(text)
+  return row
+end

@@ -1,0 +1,86 @@
+-- The task table. A task's row is keyed by the last 32 digits of its ID, which its returns share; `head` is the first 8.
+-- A put is a row too: keyed by its whole ID, with no head and no profile, and DONE from the start.
+--
+--   state, wait   a STATE bit and a WAIT kind
+--   keep          a KEEP level: whether anybody may still ask for its results
+--   child         1 while its running parent pins it
+--   node, token   the attempt that holds it, or last held it
+--   missing       dependencies that are not done
+--   pins          unfinished tasks, running parents and retained values that refer to it
+--   inputs, refs  how many of its `needs` give it values, and how many it has pinned
+--   size          bytes in Redis: of its spec until it ends, and then of its results
+--   watchers      the subscribers to tell when it ends
+--   waiters       the first few rows that wait for it; "+" at the end says that a list holds more
+--   extra         a table of the fields that few rows have
+
+Rows.KEEP = { RETAINED = 0, RELEASED = 1, EXPIRED = 2, DROPPED = 3 }
+Rows.KEY_LENGTH = 32
+
+local FORMAT = "<BBBBsssI4I4I4I4I3I3I4I6I6I6I6ss"
+local NO_EXTRA = {}
+
+local function decode(text, key)
+  local state, wait, keep, child, head, profile, node, token, attempts, missing, pins, inputs, refs, size,
+    submittedAt, readyAt, startedAt, endedAt, watchers, waiters, rest = struct.unpack(FORMAT, text)
+  return {
+    key = key, state = state, wait = wait, keep = keep, child = child, head = head, profile = profile, node = node,
+    token = token, attempts = attempts, missing = missing, pins = pins, inputs = inputs, refs = refs, size = size,
+    submittedAt = submittedAt, readyAt = readyAt, startedAt = startedAt, endedAt = endedAt,
+    watchers = watchers, waiters = waiters,
+    extra = rest > #text and NO_EXTRA or cmsgpack.unpack(string.sub(text, rest)),
+  }
+end
+
+local function encode(row)
+  local text = struct.pack(FORMAT, row.state, row.wait, row.keep, row.child, row.head, row.profile, row.node,
+    row.token, row.attempts, row.missing, row.pins, row.inputs, row.refs, row.size,
+    row.submittedAt, row.readyAt, row.startedAt, row.endedAt, row.watchers, row.waiters)
+  return next(row.extra) and text .. cmsgpack.pack(row.extra) or text
+end
+
+local rows = Column.new("rows", decode, encode)
+local dirty = rows.dirty
+
+Rows.column = rows
+--- The spec of each task, as JSON that no script reads.
+Rows.specs = Column.new("specs")
+--- The objects that an unfinished task refers to: inputs, then order-only dependencies, then those that it only holds.
+Rows.needs = Column.new("needs")
+
+function Rows.get(key)
+  return rows:get(key)
+end
+
+function Rows.preload(keys)
+  rows:preload(keys)
+end
+
+--- Call after changing a row.
+function Rows.save(row)
+  dirty[row.key] = true
+end
+
+function Rows.create(key, head, profile, state, size, extra)
+  local row = {
+    key = key, state = state, wait = WAIT.NOTHING, keep = 0, child = 0, head = head, profile = profile, node = "",
+    token = 0, attempts = 0, missing = 0, pins = 0, inputs = 0, refs = 0, size = size,
+    submittedAt = NOW, readyAt = 0, startedAt = 0, endedAt = 0, watchers = "", waiters = "",
+    extra = extra or NO_EXTRA,
+  }
+  rows:set(key, row)
+  return row
+end
+
+function Rows.setExtra(row, name, value)
+  if row.extra == NO_EXTRA then row.extra = {} end
+  row.extra[name] = value
+  dirty[row.key] = true
+end
+
+function Rows.id(row)
+  return row.head .. row.key
+end
+
+function Rows.hasEnded(row)
+  return row.state >= DONE
+end

@@ -1,0 +1,45 @@
+-- What every script starts from, and how one that changes tasks ends.
+--
+-- The loader puts the modules of this folder before each script that uses them, and defines PREFIX (the namespace's
+-- key prefix), INPUT (the decoded argument), NOW (Redis's clock, in ms), MICROS and the constants in `lua-source.ts`.
+
+-- Rows that this call may still visit. What does not fit becomes a chore or a ticket, so no call holds Redis for long.
+Script.budget = 4000
+
+function Script.spend(rows)
+  Script.budget = Script.budget - rows
+end
+
+--- Calls `command key items...` in slices, because `unpack` fails at 8,000 values.
+function Script.callInSlices(command, key, items)
+  for from = 1, #items, 2000 do
+    redis.call(command, key, unpack(items, from, math.min(from + 1999, #items)))
+  end
+end
+
+--- Splits IDs, or other words of one width, that were joined without a separator.
+function Script.split(joined, width, first, last)
+  local words = {}
+  for position = first or 1, last or #joined / width do
+    words[#words + 1] = string.sub(joined, (position - 1) * width + 1, position * width)
+  end
+  return words
+end
+
+--- Ends a script that changed nothing, or that wrote for itself.
+function Script.answer(reply)
+  return cmsgpack.pack({ reply = reply })
+end
+
+--- Ends a transition: follows it through, gives out the work that it made ready, and writes everything.
+function Script.finish(reply)
+  Chores.run()
+  Dispatch.run()
+  local chores = Chores.flush()
+  Notices.flush()
+  Events.flush()
+  Profiles.flush()
+  Retention.flush()
+  Column.flushAll()
+  return cmsgpack.pack({ reply = reply, tickets = Queues.issued, chores = chores })
+end

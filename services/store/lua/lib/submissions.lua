@@ -1,0 +1,167 @@
+-- Checks and records what one caller submits.
+--
+-- A submission has `tasks`, `puts`, `profiles` (text by ID), `atomic`, and `fence` if a running task makes it.
+-- A task has `id`, `profile` and `spec`, and may have: `needs`, `inputs` and `awaited` (see Rows.needs); `owns`, its large
+-- arguments as [ID, text]; `extra`; `watched`; `transient`. A put has `id`, `text`, and may have `holds`.
+
+local KEEP = Rows.KEEP
+
+local function hasValue(row)
+  return row and row.keep ~= KEEP.DROPPED
+end
+
+local function checkNeeds(task, planned)
+  local count = math.min(#task.needs / Objects.ID_LENGTH, Dependencies.STEP)
+  local ids = Script.split(task.needs, Objects.ID_LENGTH, 1, count)
+  if count > 4 then Objects.preload(ids) end
+  for _, id in ipairs(ids) do
+    local earlier = planned[string.sub(id, 9)]
+    local index = earlier and Objects.indexOf(string.sub(earlier.id, 1, 8), id)
+    if not planned[id] and not (index and index >= 0 and index < Profiles.get(earlier.profile).returns) then
+      local row = Objects.find(id)
+      if not hasValue(row) then return row and "expired" or "unknown", id end
+    end
+  end
+end
+
+--- Returns nothing for a task to record, else "duplicate" or the word for its refusal, with the ID at fault.
+local function checkTask(task, key, planned, parent)
+  local row = Rows.get(key)
+  -- A retried parent runs again a child that an earlier attempt freed.
+  if planned[key] or (row and (hasValue(row) or not parent or row.extra.key)) then return "duplicate" end
+  local keyHash = task.extra and task.extra.key
+  local holder = keyHash and (planned[keyHash] or Retention.keys:get(keyHash))
+  if holder then return "key-taken" end
+  for _, owned in ipairs(task.owns or {}) do
+    if not hasValue(Rows.get(owned[1])) and not planned[owned[1]] and not Blobs.isAdoptable(owned[2]) then
+      return "upload-gone"
+    end
+    planned[owned[1]] = planned[owned[1]] or "upload"
+  end
+  if task.needs then
+    local word, id = checkNeeds(task, planned)
+    if word then return word, id end
+  end
+  planned[key] = task
+  if keyHash then planned[keyHash] = task end
+end
+
+local function own(row, owns)
+  local ids = {}
+  for i, owned in ipairs(owns) do
+    if hasValue(Rows.get(owned[1])) then
+      Blobs.reject(owned[2])
+    else
+      Objects.put(owned[1], owned[2]).keep = KEEP.RELEASED
+    end
+    ids[i] = owned[1]
+  end
+  Retention.holdAll(row, table.concat(ids))
+end
+
+local function record(task, key)
+  local old = Rows.get(key)
+  if old then Retention.erase(old) end
+  local row = Rows.create(key, string.sub(task.id, 1, 8), task.profile, WAITING, #task.spec, task.extra)
+  Rows.specs:set(key, task.spec)
+  Profiles.count(task.profile, WAITING, 1)
+  Events.record(row)
+  if task.watched then row.watchers = INPUT.subscriber end
+  if task.transient then row.keep = KEEP.RELEASED end
+  if row.extra.staged then row.pins = 1 end
+  if row.extra.key then Retention.keys:set(row.extra.key, key) end
+  if task.owns then own(row, task.owns) end
+  if task.needs then
+    row.inputs, row.wait = task.inputs, WAIT.ARGUMENTS
+    Dependencies.link(row, task.needs, task.awaited)
+  else
+    Tasks.ready(row)
+  end
+  return row
+end
+
+local function sameValue(a, b)
+  if not Objects.blobKey(a) then return a == b end
+  -- Past the key comes the checksum.
+  return Objects.blobKey(b) and string.sub(a, 34) == string.sub(b, 34)
+end
+
+local function applyPut(put, made, parent)
+  local row = Rows.get(put.id)
+  if hasValue(row) then
+    if not sameValue(Objects.values:get(put.id), put.text) then return "taken" end
+    return Blobs.reject(put.text)
+  end
+  if row and not parent then return Blobs.reject(put.text) end
+  if not Blobs.isAdoptable(put.text) then return "upload-gone" end
+  row = Objects.put(put.id, put.text)
+  if put.holds then Retention.holdAll(row, put.holds) end
+  made[#made + 1] = row
+end
+
+--- `mode` is "check" to write nothing, or "force" for part of a batch that was accepted as a whole.
+--- Returns { stale } or { tasks, puts }: for each task or put that was not recorded, [position, word, ID].
+function Submissions.apply(submission, mode)
+  local parent = submission.fence and Claims.fenced(submission.fence)
+  if submission.fence and not parent and mode ~= "force" then return { stale = true } end
+  local tasks, puts, keys = submission.tasks, submission.puts, {}
+  for id, text in pairs(submission.profiles) do Profiles.ensure(id, text) end
+  for i, task in ipairs(tasks) do keys[i] = string.sub(task.id, 9) end
+  for i, put in ipairs(puts) do keys[#tasks + i] = put.id end
+  Rows.preload(keys)
+
+  local verdict, planned, refused = { tasks = {}, puts = {} }, {}, false
+  for i, task in ipairs(tasks) do
+    local word, id = checkTask(task, keys[i], planned, parent)
+    if word then verdict.tasks[#verdict.tasks + 1] = { i - 1, word, id } end
+    refused = refused or (word and word ~= "duplicate")
+    task.word = word
+  end
+  if mode == "check" or (refused and submission.atomic and mode ~= "force") then return verdict end
+
+  -- Redis never rolls a script back, so every refusal of a task sits above this line.
+  local made = {}
+  for i, task in ipairs(tasks) do
+    if task.word == "duplicate" then
+      for _, owned in ipairs(task.owns or {}) do Blobs.reject(owned[2]) end
+    elseif not task.word then
+      made[#made + 1] = record(task, keys[i])
+    elseif mode == "force" then
+      -- What it named was there when the batch was checked. It fails, as its dependants then do.
+      task.extra, task.owns, task.needs, task.inputs, task.awaited = nil, nil, task.needs or task.id, 0, 0
+      if task.word ~= "unknown" and task.word ~= "expired" then task.needs = task.id end
+      record(task, keys[i])
+    end
+  end
+  for i, put in ipairs(puts) do
+    local word = applyPut(put, made, parent)
+    if word then verdict.puts[#verdict.puts + 1] = { i - 1, word, put.id } end
+  end
+  if parent then Children.adopt(parent, made) end
+  Script.spend(#made)
+  return verdict
+end
+
+--- Records one part of a batch that was too large for one script (`stage.lua`), and goes on to the next.
+function Chores.kinds.unstage(batch, position)
+  local parts = PREFIX .. "staged:" .. batch
+  local packed = redis.call("HGET", parts, position)
+  if not packed then return end
+  redis.call("HDEL", parts, position)
+  local part = cmsgpack.unpack(packed)
+  if part.unpin then
+    -- Transient tasks were pinned until all that may need them were recorded.
+    Rows.preload(part.unpin)
+    for _, key in ipairs(part.unpin) do
+      local row = Rows.get(key)
+      if row and row.extra.staged then
+        Rows.setExtra(row, "staged", nil)
+        Retention.unpin(row)
+      end
+    end
+  else
+    Submissions.apply(part, "force")
+  end
+  Script.budget = 0
+  Chores.add("unstage", batch, position + 1)
+end

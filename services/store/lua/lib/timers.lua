@@ -1,0 +1,30 @@
+-- Chores that are due at a time.
+
+local TIMERS = PREFIX .. "timers"
+
+local announced = math.huge
+
+function Timers.set(dueAt, kind, argument)
+  redis.call("ZADD", TIMERS, dueAt, kind .. ":" .. argument)
+  if dueAt < announced then
+    announced = dueAt
+    Notices.broadcast("timer", dueAt - NOW)
+  end
+end
+
+function Timers.clear(kind, argument)
+  redis.call("ZREM", TIMERS, kind .. ":" .. argument)
+end
+
+--- Turns due timers into chores.
+function Timers.fire()
+  local due = redis.call("ZRANGEBYSCORE", TIMERS, "-inf", NOW, "LIMIT", 0, 1000)
+  Script.callInSlices("ZREM", TIMERS, due)
+  for _, timer in ipairs(due) do Chores.add(string.match(timer, "^(%a+):(.*)$")) end
+end
+
+--- Milliseconds until the next is due, or nil.
+function Timers.untilNext()
+  local dueAt = tonumber(redis.call("ZRANGE", TIMERS, 0, 0, "WITHSCORES")[2])
+  return dueAt and math.max(0, dueAt - NOW)
+end

@@ -1,0 +1,44 @@
+-- What must happen as time passes: ends expired leases, fires timers, takes back work from busy nodes, and runs chores
+-- that a dead caller left. Safe from any number of gateways.
+-- Replies { nextTimerMs, chores }.
+
+-- A gap this long between two runs means that Redis or every gateway was away. The nodes may have been unable to renew.
+local OUTAGE_MS = 2500
+local TAKE_BACK_MS = 400
+
+local function expireLeases()
+  local leases = redis.call("ZRANGE", Nodes.LEASES, 0, 0)
+  if #leases == 0 then return end
+  local lastRun = tonumber(redis.call("SET", PREFIX .. "maintained-at", NOW, "GET")) or NOW
+  local outage = NOW - lastRun > OUTAGE_MS
+  for _, node in ipairs(redis.call("ZRANGEBYSCORE", Nodes.LEASES, "-inf", outage and "+inf" or NOW)) do
+    if outage then redis.call("ZADD", Nodes.LEASES, NOW + LEASE_MS, node) else Nodes.remove(node) end
+  end
+end
+
+local function takeBackFromBusyNodes()
+  for _, stored in ipairs(Queues.placed:all()) do
+    if stored.ready > 0 and NOW - stored.since > TAKE_BACK_MS and #Nodes.someIdle(1) > 0 then
+      local half = math.min(500, math.ceil(stored.ready / 2))
+      Lanes.takeBack(Queues.open(stored.name), function(lane) return lane.movable end, half)
+    end
+  end
+end
+
+--- A queue that no node serves would otherwise keep its cancelled tasks for ever.
+local function purgeUnservedQueues()
+  for _, stored in ipairs(Queues.shared:all()) do
+    if stored.ready > 0 and Nodes.countHolding(stored.demand) == 0 then
+      local lane = Lanes.next(Queues.open(stored.name), function() return true end)
+      if lane then Lanes.take(lane, 0, { rows = {}, bytes = 0 }) end
+    end
+  end
+end
+
+expireLeases()
+Timers.fire()
+Chores.run()
+takeBackFromBusyNodes()
+purgeUnservedQueues()
+local chores = Chores.resume()
+return Script.finish({ nextTimerMs = Timers.untilNext(), chores = chores })
