@@ -62,3 +62,14 @@ function xorHead(task: TaskId, mask: bigint): ObjectId {
   head.writeBigInt64LE(head.readBigInt64LE() ^ mask);
   return (head.toString("hex") + task.slice(16)) as ObjectId;
 }
+
+/** Which return of the task the object is: -1 for the task's own ID, and far too large for any other ID. */
+export function returnIndex(task: TaskId, id: ObjectId): number {
+  const word = (text: string) => Buffer.from(text.slice(0, 8), "hex").readUInt32LE();
+  return ((word(task) ^ word(id)) >>> 0) - 1;
+}
+
+/** Names one execution of a task: a node never uses a claim's token twice. */
+export function instanceId(task: TaskId, node: string, token: number): string {
+  return hashId(`instance:${task}:${node}:${token}`);
+}

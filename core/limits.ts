@@ -21,6 +21,8 @@ export const LIMITS = {
   keyLength: 1024,
   /** Tasks that submit tasks that submit tasks. */
   taskDepth: 10_000,
+  /** Of one gateway, streams included. */
+  openCalls: 20_000,
   /** Objects that one session waits for. */
   waitsPerSession: 2_000_000,
 } as const;

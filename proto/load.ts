@@ -6,12 +6,14 @@ export const PACKAGE = "taskfleet.v1";
 
 let definition: PackageDefinition | undefined;
 
-/** The proto files, parsed once. The options match those that `gen/` is generated with: an unset field is absent. */
+/** The options match those that `gen/` is generated with: a field that is not set is absent. */
+export function loadProto(files: string[]): PackageDefinition {
+  return loadSync(files, { includeDirs: [import.meta.dirname], longs: Number, enums: String });
+}
+
+/** taskfleet's own proto files, parsed once. */
 export function packageDefinition(): PackageDefinition {
-  definition ??= loadSync(
-    readdirSync(new URL("taskfleet/v1", import.meta.url)).map((file) => `taskfleet/v1/${file}`),
-    { includeDirs: [import.meta.dirname], longs: Number, enums: String },
-  );
+  definition ??= loadProto(readdirSync(new URL("taskfleet/v1", import.meta.url)).map((file) => `taskfleet/v1/${file}`));
   return definition;
 }
 

@@ -1,22 +1,23 @@
 -- Records the tasks and puts of several callers (lib/submissions.lua). Safe to repeat.
--- Input: submissions, subscriber, version (the deployment taken to be current), report (from a node), mode.
+-- Input: submissions, subscriber, report (from a node), mode.
+-- Replies with a verdict for each. One whose `version` is no longer the current deployment gets { outdated }.
 
-if INPUT.version and redis.call("GET", PREFIX .. "current-version") ~= INPUT.version then
-  return Script.answer({ outdated = true })
-end
-if INPUT.report then Nodes.report(INPUT.report) end
+local current = redis.call("GET", PREFIX .. "current-version")
 
-local verdicts = {}
-for i, submission in ipairs(INPUT.submissions) do
+local function judge(submission)
+  if submission.version and submission.version ~= current then return { outdated = true } end
   local verdict = Submissions.apply(submission, INPUT.mode)
+  if verdict.stale then return verdict end
   for id in pairs(submission.profiles) do
-    local profile = not verdict.stale and Profiles.get(id)
-    if profile and Nodes.countHolding(profile.demand) == 0 then
+    if Nodes.countHolding(Profiles.get(id).demand) == 0 then
       verdict.unserved = verdict.unserved or {}
       table.insert(verdict.unserved, id)
     end
   end
-  verdicts[i] = verdict
+  return verdict
 end
-if INPUT.mode == "check" then return Script.answer({ verdicts = verdicts }) end
-return Script.finish({ verdicts = verdicts })
+
+if INPUT.report then Nodes.report(INPUT.report) end
+local verdicts = {}
+for i, submission in ipairs(INPUT.submissions) do verdicts[i] = judge(submission) end
+return INPUT.mode == "check" and Script.answer(verdicts) or Script.finish(verdicts)

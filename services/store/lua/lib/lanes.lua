@@ -16,9 +16,9 @@ local function orderOf(queue)
   return PREFIX .. "lanes:" .. queue.name
 end
 
-local function toBack(queue, name, ...)
+local function toBack(queue, name, condition)
   queue.turn = queue.turn + 1
-  redis.call("ZADD", orderOf(queue), ..., queue.turn, name)
+  redis.call("ZADD", orderOf(queue), condition, queue.turn, name)
 end
 
 local function parse(queue, name)

@@ -59,13 +59,18 @@ local function own(row, owns)
   Retention.holdAll(row, table.concat(ids))
 end
 
-local function record(task, key)
+local function create(task, key)
   local old = Rows.get(key)
   if old then Retention.erase(old) end
   local row = Rows.create(key, string.sub(task.id, 1, 8), task.profile, WAITING, #task.spec, task.extra)
   Rows.specs:set(key, task.spec)
   Profiles.count(task.profile, WAITING, 1)
   Events.record(row)
+  return row
+end
+
+local function record(task, key)
+  local row = create(task, key)
   if task.watched then row.watchers = INPUT.subscriber end
   if task.transient then row.keep = KEEP.RELEASED end
   if row.extra.staged then row.pins = 1 end
@@ -128,9 +133,9 @@ function Submissions.apply(submission, mode)
       made[#made + 1] = record(task, keys[i])
     elseif mode == "force" then
       -- What it named was there when the batch was checked. It fails, as its dependants then do.
-      task.extra, task.owns, task.needs, task.inputs, task.awaited = nil, nil, task.needs or task.id, 0, 0
-      if task.word ~= "unknown" and task.word ~= "expired" then task.needs = task.id end
-      record(task, keys[i])
+      local row = create({ id = task.id, profile = task.profile, spec = task.spec }, keys[i])
+      local reason = task.word == "key-taken" and "ALREADY_EXISTS" or "OBJECT_EXPIRED"
+      Tasks.fail(row, Tasks.failureText(row, reason, "lost its key or an argument while its batch was being recorded"))
     end
   end
   for i, put in ipairs(puts) do

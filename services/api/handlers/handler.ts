@@ -1,0 +1,19 @@
+import type { MethodName, RequestOf, ResponseOf, ServiceName } from "../../../proto/methods.js";
+import type { CallContext } from "../namespace.js";
+
+export type Unary<Request, Response> = (context: CallContext, request: Request) => Promise<Response>;
+export type ServerStream<Request, Response> = (context: CallContext, request: Request) => AsyncIterable<Response>;
+export type ClientStream<Request, Response> = (
+  context: CallContext,
+  requests: AsyncIterable<Request>,
+) => Promise<Response>;
+
+export type Handler<Request, Response> =
+  | { unary: Unary<Request, Response> }
+  | { serverStream: ServerStream<Request, Response> }
+  | { clientStream: ClientStream<Request, Response> }
+  /** Served by the Session class, which needs both directions and their flow control. */
+  | { session: true };
+
+/** A service's handlers. They know no transport: the gateway serves them over gRPC, a supervisor to its executors. */
+export type Handlers<S extends ServiceName> = { [M in MethodName<S>]: Handler<RequestOf<S, M>, ResponseOf<S, M>> };

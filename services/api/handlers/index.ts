@@ -1,0 +1,20 @@
+import type { ServiceName } from "../../../proto/methods.js";
+import { deploymentService } from "./deployment-service.js";
+import type { Handler, Handlers } from "./handler.js";
+import { nodeService } from "./node-service.js";
+import { objectService } from "./object-service.js";
+import { taskService } from "./task-service.js";
+
+const SERVICES: { [S in ServiceName]: Handlers<S> } = {
+  DeploymentService: deploymentService,
+  NodeService: nodeService,
+  ObjectService: objectService,
+  TaskService: taskService,
+};
+
+export const SERVICE_NAMES = Object.keys(SERVICES) as ServiceName[];
+
+/** By method name, with the message types erased. */
+export function handlersOf(service: ServiceName): Record<string, Handler<unknown, unknown>> {
+  return SERVICES[service] as Record<string, Handler<unknown, unknown>>;
+}

@@ -1,0 +1,24 @@
+import type { ObjectId } from "../../../core/ids.js";
+import { slices } from "../../../core/slices.js";
+import type { NamespaceStore } from "../../store/namespace-store.js";
+
+const GATHER_MS = 50;
+
+/** Releases the results of Call, which nobody can ask for again, many at a time. Those it misses expire as usual. */
+export class DeliveredResults {
+  private ids: ObjectId[] = [];
+
+  constructor(private readonly store: NamespaceStore) {}
+
+  add(ids: readonly ObjectId[]): void {
+    if (this.ids.length === 0) setTimeout(() => this.release(), GATHER_MS).unref();
+    this.ids.push(...ids);
+  }
+
+  private release(): void {
+    for (const ids of slices(this.ids, 1000)) {
+      this.store.run("free", { ids, byTask: false }).catch((error) => this.store.report(error, "could not free"));
+    }
+    this.ids = [];
+  }
+}

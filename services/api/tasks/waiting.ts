@@ -1,0 +1,49 @@
+import { describeResources, fits } from "../../../core/scheduling/resources.js";
+import type { Profile } from "../../../core/tasks/profile.js";
+import { STATE, WAIT } from "../../../core/tasks/states.js";
+import { formatDuration } from "../../../core/units.js";
+import type { Waiting } from "../../../proto/gen/index.js";
+import type { LiveNode } from "../../store/queries.js";
+import type { Described } from "../../store/scripts.js";
+
+/** What exists, for a request that no node can hold. */
+export function describeShortage(nodes: readonly LiveNode[]): string {
+  const sizes = new Set(nodes.filter((node) => !node.draining).map((node) => describeResources(node.total)));
+  if (sizes.size === 0) return "no worker is connected. Start one with `taskfleet worker`.";
+  return `no node has that. The nodes have: ${[...sizes].slice(0, 5).join("; ")}.`;
+}
+
+/** What an unfinished task waits for. */
+export function describeWaiting(task: Described, profile: Profile, nodes: readonly LiveNode[]): Waiting {
+  const { row, blockers: taskIds, now } = task;
+  if (row.state === STATE.RUNNING) {
+    const running = `Attempt ${row.attempts - 1} has been on node ${row.node} for ${formatDuration(now - row.startedAt)}`;
+    if (taskIds.length === 0) return { reason: "RUNNING", message: `${running}.` };
+    return { reason: "CHILDREN", message: `${running}, and has unfinished children.`, taskIds };
+  }
+  switch (row.wait) {
+    case WAIT.RETURNED_REF:
+      return { reason: "RETURNED_REF", message: "It returned a Ref whose task has not finished.", taskIds };
+    case WAIT.TIME: {
+      const left = formatDuration(Math.max(0, (row.extra.notBefore ?? now) - now));
+      return { reason: "TIME", message: `It ${row.attempts > 0 ? "will be retried" : "will start"} in ${left}.` };
+    }
+    case WAIT.CACHE:
+      return { reason: "CACHE", message: "Another task is computing the same cached result." };
+    case WAIT.TURN:
+      return describeTurn(task, profile, nodes);
+    default:
+      return { reason: "ARGUMENTS", message: `It lacks ${row.missing} of the objects that it depends on.`, taskIds };
+  }
+}
+
+function describeTurn({ row, now }: Described, { demand }: Profile, nodes: readonly LiveNode[]): Waiting {
+  const needs = describeResources(demand);
+  const candidates = row.node === "" ? nodes : nodes.filter((node) => node.id === row.node);
+  if (!candidates.some((node) => !node.draining && fits(demand, node.total))) {
+    return { reason: "NO_NODE", message: `It needs ${needs}, and ${describeShortage(candidates)}` };
+  }
+  const where = row.node === "" ? "a node" : `node ${row.node}`;
+  const since = formatDuration(now - row.readyAt);
+  return { reason: "QUEUE", message: `It has been queued for ${since}, until ${where} has ${needs} free.` };
+}

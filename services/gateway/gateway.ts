@@ -1,0 +1,119 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { logVerbosity, type Metadata, Server, ServerCredentials, setLogVerbosity } from "@grpc/grpc-js";
+import { ReflectionService } from "@grpc/reflection";
+import { HealthImplementation, protoPath as healthProtoPath } from "grpc-health-check";
+import { FleetError, messageOf } from "../../core/errors.js";
+import { LIMITS } from "../../core/limits.js";
+import { DEFAULT_NAMESPACE } from "../../core/names.js";
+import { loadProto, packageDefinition, PACKAGE, serviceDefinition } from "../../proto/load.js";
+import { NAMESPACE_HEADER } from "../../proto/methods.js";
+import { handlersOf, SERVICE_NAMES } from "../api/handlers/index.js";
+import { type CallContext, type Namespace, openNamespace } from "../api/namespace.js";
+import { type LoopOptions, startLoops } from "../loops/start.js";
+import type { Store } from "../store/store.js";
+import { bind } from "./grpc-binding.js";
+import { OpenCalls } from "./open-calls.js";
+
+export interface GatewayOptions extends LoopOptions {
+  host: string;
+  /** 0 takes any free port. */
+  port: number;
+}
+
+export interface Gateway {
+  address: string;
+  /** Lets short calls finish, then ends the rest with UNAVAILABLE, which sends their clients to another gateway. */
+  stop(hurry: AbortSignal): Promise<void>;
+}
+
+const HEALTH_MS = 250;
+const SHORT_CALL_MS = 500;
+
+const SERVER_OPTIONS = {
+  "grpc.max_receive_message_length": LIMITS.messageBytes,
+  "grpc.max_concurrent_streams": 4096,
+  "grpc.keepalive_time_ms": 60_000,
+  "grpc.keepalive_timeout_ms": 120_000,
+  "grpc.enable_channelz": 0,
+  "grpc-node.flow_control_window": 4 * 1024 * 1024,
+};
+
+export async function startGateway(store: Store, options: GatewayOptions): Promise<Gateway> {
+  const namespaces = new Map<string, Promise<Namespace>>();
+  const open = (name: string): Promise<Namespace> => {
+    let opening = namespaces.get(name);
+    if (!opening) {
+      opening = store.namespace(name).then((namespace) => openNamespace(namespace));
+      namespaces.set(name, opening);
+      opening.catch(() => namespaces.delete(name));
+    }
+    return opening;
+  };
+  const admit = async (metadata: Metadata, signal: AbortSignal): Promise<CallContext> => {
+    if (!store.isReady) throw new FleetError("UNAVAILABLE", "The gateway cannot reach Redis. It keeps trying.");
+    const header = (name: string) => metadata.get(name)[0]?.toString();
+    const namespace = await open(header(NAMESPACE_HEADER) ?? DEFAULT_NAMESPACE);
+    return { namespace, signal, traceparent: header("traceparent") };
+  };
+
+  // grpc-js would print its own copy of errors that are reported properly here.
+  if (!process.env.GRPC_VERBOSITY) setLogVerbosity(logVerbosity.NONE);
+  const server = new Server(SERVER_OPTIONS);
+  const binding = { calls: new OpenCalls(), log: store.log, admit };
+  for (const service of SERVICE_NAMES) {
+    const methods = Object.entries(handlersOf(service)).map(([name, handler]) => [name, bind(handler, binding)]);
+    server.addService(serviceDefinition(service), Object.fromEntries(methods));
+  }
+  new ReflectionService({ ...packageDefinition(), ...loadProto([healthProtoPath]) }).addToServer(server);
+  const setServing = addHealth(server);
+
+  const port = await listen(server, options);
+  const stopLoops = startLoops(store, options);
+  setServing(true);
+  const health = setInterval(() => setServing(store.isReady), HEALTH_MS);
+
+  return {
+    address: joinAddress(options.host, port),
+    async stop(hurry) {
+      clearInterval(health);
+      setServing(false);
+      stopLoops();
+      const closed = promisify(server.tryShutdown.bind(server))();
+      const settle = () => Promise.race([closed, sleep(SHORT_CALL_MS, undefined, { signal: hurry })]).catch(() => {});
+      await settle();
+      binding.calls.cutAll(new FleetError("UNAVAILABLE", "The gateway is shutting down."));
+      await settle();
+      server.forceShutdown();
+    },
+  };
+}
+
+function addHealth(server: Server): (serving: boolean) => void {
+  const health = new HealthImplementation();
+  health.addToServer(server);
+  let wasServing: boolean | undefined;
+  return (serving) => {
+    if (serving === wasServing) return;
+    wasServing = serving;
+    for (const name of ["", ...SERVICE_NAMES.map((service) => `${PACKAGE}.${service}`)]) {
+      health.setStatus(name, serving ? "SERVING" : "NOT_SERVING");
+    }
+  };
+}
+
+function joinAddress(host: string, port: number): string {
+  return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+async function listen(server: Server, { host, port }: GatewayOptions): Promise<number> {
+  const address = joinAddress(host, port);
+  try {
+    return await promisify(server.bindAsync.bind(server))(address, ServerCredentials.createInsecure());
+  } catch (error) {
+    const cause = messageOf(error).includes("EADDRINUSE")
+      ? "the port is in use. Stop what uses it, or choose another with --port."
+      : messageOf(error);
+    throw new FleetError("BAD_CONFIGURATION", `Cannot listen on ${address}: ${cause}`);
+  }
+}

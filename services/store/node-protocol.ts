@@ -1,0 +1,82 @@
+// What a node and the store's scripts tell each other.
+import type { TaskId } from "../../core/ids.js";
+import type { Resources } from "../../core/scheduling/resources.js";
+import type { StoredText } from "../../core/values/stored.js";
+
+/** A node's offer: what it has free, having seen its messages up to number `seen`. */
+export interface NodeReport {
+  node: string;
+  seen: number;
+  free: Resources;
+}
+
+/** What a node says about itself, for listings. */
+export interface NodeRecord {
+  host: string;
+  pid: number;
+  fetchedBytes: number;
+  executors: number;
+}
+
+export interface QueueNews {
+  name: string;
+  demand: Resources;
+  /** How long its backlog has gone unserved. */
+  waitedMs?: number;
+}
+
+export type ClaimedTask = [
+  id: TaskId,
+  profile: string,
+  spec: string,
+  attempt: number,
+  submittedAtMs: number,
+  readyAtMs: number,
+];
+
+export interface Claim {
+  kind: "claim";
+  token: number;
+  /** Redis's clock. */
+  at: number;
+  /** The tasks run in turn and share one task's demand. Otherwise each holds its own. */
+  serial: boolean;
+  /** Its tasks are suspected of a crash, and must not share an executor. */
+  alone: boolean;
+  /** 0 if the function has not been measured. */
+  expectedUs: number;
+  profiles: Record<string, string>;
+  tasks: ClaimedTask[];
+  /** Object IDs and their stored texts, in turn. An input that is in neither list comes from an earlier task here. */
+  inputs?: string[];
+  /** The IDs, joined, of inputs that did not fit. */
+  unread?: string;
+}
+
+/** Numbered by `token`, without gaps. */
+export type NodeMessage = Claim | { kind: "revoke"; token: number; task: TaskId; claim: number };
+
+export type Blame = "charged" | "suspect" | "blameless";
+
+/** How an attempt ended. With neither `values` nor `failure`, it never started. */
+export interface Outcome {
+  key: string;
+  token: number;
+  /** How long ago it started. */
+  ageMs?: number;
+  values?: StoredText[];
+  holds?: string;
+  failure?: StoredText;
+  /** Absent if the failure is not to be retried. */
+  retryInMs?: number;
+  /** Present if the process died. */
+  blame?: Blame;
+}
+
+/** The mean of some runs of a function. */
+export interface Sample {
+  name: string;
+  us: number;
+  bytes: number;
+  direct: boolean;
+}

@@ -1,0 +1,67 @@
+import { createHash, randomBytes } from "node:crypto";
+import { FleetError } from "../../core/errors.js";
+import { checkLimit, LIMITS } from "../../core/limits.js";
+import type { BlobPointer } from "../../core/values/stored.js";
+import type { Chunks } from "./blobs/blob-store.js";
+import type { NamespaceStore } from "./namespace-store.js";
+
+/** How long an upload may take and then wait to be named. */
+const UNNAMED_LIFE_MS = 60 * 60 * 1000;
+
+const pathOf = (store: NamespaceStore, key: string) => `${store.name}/${key}`;
+
+/** Writes a blob, durably. It is deleted again unless a row names it within an hour. */
+export async function writeBlob(
+  store: NamespaceStore,
+  encoding: BlobPointer["encoding"],
+  chunks: Chunks,
+): Promise<BlobPointer> {
+  const key = randomBytes(16).toString("hex");
+  await store.run("reserve-blob", { key, lifeMs: UNNAMED_LIFE_MS });
+  const checksum = createHash("sha256");
+  let sizeBytes = 0;
+  async function* measured(): AsyncGenerator<Uint8Array> {
+    for await (const chunk of chunks) {
+      sizeBytes += chunk.length;
+      checkLimit(sizeBytes, LIMITS.objectBytes, "Bytes in one object");
+      checksum.update(chunk);
+      yield chunk;
+    }
+  }
+  await store.store.blobs.write(pathOf(store, key), measured());
+  return { key, encoding, sizeBytes, sha256: checksum.digest("hex") };
+}
+
+/** Streams a blob. One that is missing or fails its checksum ends with OBJECT_LOST, before its last chunk. */
+export async function* readBlob(store: NamespaceStore, blob: BlobPointer): AsyncGenerator<Uint8Array> {
+  const checksum = createHash("sha256");
+  let held: Uint8Array | undefined;
+  let sizeBytes = 0;
+  for await (const chunk of store.store.blobs.read(pathOf(store, blob.key))) {
+    sizeBytes += chunk.length;
+    if (sizeBytes > blob.sizeBytes) break;
+    checksum.update(chunk);
+    if (held) yield held;
+    held = chunk;
+  }
+  if (sizeBytes !== blob.sizeBytes || checksum.digest("hex") !== blob.sha256) {
+    throw new FleetError("OBJECT_LOST", "Its bytes in the blob store are corrupt.");
+  }
+  if (held) yield held;
+}
+
+/** Puts the right bytes back under a blob's key. */
+export function restoreBlob(store: NamespaceStore, blob: BlobPointer, chunks: Chunks): Promise<void> {
+  return store.store.blobs.write(pathOf(store, blob.key), chunks);
+}
+
+/** Deletes some of the blobs that no row names. Returns whether there may be more. Safe from several processes. */
+export async function collectBlobs(store: NamespaceStore): Promise<boolean> {
+  const [seconds] = await store.redis.time();
+  const unowned = store.key("unowned-blobs");
+  const keys = await store.redis.zrangebyscore(unowned, 0, Number(seconds) * 1000, "LIMIT", 0, 64);
+  if (keys.length === 0) return false;
+  await Promise.all(keys.map((key) => store.store.blobs.remove(pathOf(store, key))));
+  await store.redis.zrem(unowned, ...keys);
+  return true;
+}

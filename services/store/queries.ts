@@ -1,0 +1,74 @@
+// Plain reads of what the scripts write.
+import type { Resources } from "../../core/scheduling/resources.js";
+import type { Profile } from "../../core/tasks/profile.js";
+import type { StateBit } from "../../core/tasks/states.js";
+import type { StoredText } from "../../core/values/stored.js";
+import type { NamespaceStore } from "./namespace-store.js";
+import type { NodeRecord } from "./node-protocol.js";
+import { packer } from "./packing.js";
+
+export interface LiveNode extends NodeRecord {
+  id: string;
+  joinedAt: number;
+  total: Resources;
+  free: Resources;
+  draining: boolean;
+}
+
+export interface Measure {
+  us: number;
+  bytes: number;
+}
+
+async function readPacked<Value>(store: NamespaceStore, column: string): Promise<Map<string, Value>> {
+  const fields = await store.redis.hgetallBuffer(store.key(column));
+  return new Map(Object.entries(fields).map(([field, data]) => [field, packer.unpack(data) as Value]));
+}
+
+/** Ordered by ID. */
+export async function liveNodes(store: NamespaceStore): Promise<LiveNode[]> {
+  const [records, offers] = await Promise.all([
+    readPacked<NodeRecord & { joinedAt: number }>(store, "nodes"),
+    readPacked<{ total: Resources; free: Resources; draining?: boolean }>(store, "offers"),
+  ]);
+  const nodes = [...offers].flatMap(([id, { total, free, draining = false }]) => {
+    const record = records.get(id);
+    return record ? [{ ...record, id, total, free: { ...free }, draining }] : [];
+  });
+  return nodes.sort((a, b) => (a.id < b.id ? -1 : 1));
+}
+
+/** By function name: the typical duration and result size that nodes have measured. */
+export function measures(store: NamespaceStore): Promise<Map<string, Measure>> {
+  return readPacked(store, "measures");
+}
+
+/** How many rows of the task table have each profile and state. */
+export async function taskCounts(store: NamespaceStore): Promise<{ profile: Profile; state: StateBit; count: number }[]> {
+  const [counts, profiles] = await Promise.all([
+    store.redis.hgetall(store.key("counts")),
+    store.redis.hgetall(store.key("profiles")),
+  ]);
+  return Object.entries(counts).flatMap(([field, count]) => {
+    const [id = "", state] = field.split(":");
+    const text = profiles[id];
+    return text ? [{ profile: JSON.parse(text) as Profile, state: Number(state) as StateBit, count: Number(count) }] : [];
+  });
+}
+
+export function currentVersion(store: NamespaceStore): Promise<string | null> {
+  return store.redis.get(store.key("current-version"));
+}
+
+export function manifestOf(store: NamespaceStore, version: string): Promise<string | null> {
+  return store.redis.hget(store.key("deployments"), version);
+}
+
+/** A task's return as it is stored, which may be the pointer to another object. */
+export async function rawReturn(store: NamespaceStore, key: string, index: number): Promise<StoredText | null> {
+  return (await store.redis.hget(store.key("values"), index === 0 ? key : `${key}:${index}`)) as StoredText | null;
+}
+
+export async function isStaged(store: NamespaceStore, batch: string): Promise<boolean> {
+  return (await store.redis.exists(store.key(`staged:${batch}`))) === 1;
+}

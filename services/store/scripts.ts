@@ -1,0 +1,135 @@
+// What each script in lua/ takes and replies. An empty Lua table arrives as an array, also where a map is meant.
+import type { ObjectId, TaskId } from "../../core/ids.js";
+import type { Resources } from "../../core/scheduling/resources.js";
+import type { StateBit, WaitKind } from "../../core/tasks/states.js";
+import type { StoredText } from "../../core/values/stored.js";
+import type { NodeRecord, NodeReport, Outcome, QueueNews, Sample } from "./node-protocol.js";
+
+/** Names the attempt on whose behalf something is written. */
+export interface Fence {
+  key: string;
+  node: string;
+  token: number;
+}
+
+/** The fields of a row that few tasks have. */
+export interface RowExtra {
+  /** The hash of its idempotency key. */
+  key?: string;
+  /** The node that it is placed on. With `strict` it runs nowhere else; with `movable` an idle node may take it. */
+  home?: string;
+  strict?: boolean;
+  movable?: boolean;
+  notBefore?: number;
+  cacheKey?: string;
+  cacheMs?: number;
+  /** Pinned until the rest of its batch is recorded. */
+  staged?: boolean;
+}
+
+export interface TaskRecord {
+  id: TaskId;
+  profile: string;
+  spec: string;
+  /** Object IDs, joined: `inputs` whose values it takes, the rest of the `awaited`, then those that it only holds. */
+  needs?: string;
+  inputs?: number;
+  awaited?: number;
+  owns?: [ObjectId, StoredText][];
+  extra?: RowExtra;
+  watched?: boolean;
+  transient?: boolean;
+}
+
+export interface PutRecord {
+  id: ObjectId;
+  text: StoredText;
+  holds?: string;
+}
+
+export interface Submission {
+  tasks: TaskRecord[];
+  puts: PutRecord[];
+  profiles: Record<string, string>;
+  atomic: boolean;
+  /** The deployment that the caller took to be current, unless its tasks are pinned to one. */
+  version?: string;
+  fence?: Fence;
+}
+
+export type VerdictWord = "duplicate" | "key-taken" | "upload-gone" | "unknown" | "expired" | "taken";
+export type Exception = [position: number, word: VerdictWord, id?: ObjectId];
+export type Verdict =
+  | { outdated: true }
+  | { stale: true }
+  | { tasks: Exception[]; puts: Exception[]; unserved?: string[] };
+
+export type ReadReply = StoredText | "?pending" | "?ready" | "?unknown" | "?gone";
+
+export interface Row {
+  key: string;
+  head: string;
+  state: StateBit;
+  wait: WaitKind;
+  keep: number;
+  profile: string;
+  node: string;
+  token: number;
+  attempts: number;
+  missing: number;
+  submittedAt: number;
+  readyAt: number;
+  startedAt: number;
+  endedAt: number;
+  extra: RowExtra;
+}
+
+export interface Described {
+  row: Row;
+  spec: string;
+  profileText: string;
+  history: [number: number, node: string, token: number, startedAt: number, endedAt: number, failure: StoredText][];
+  failure?: StoredText;
+  blockers: TaskId[];
+  now: number;
+}
+
+type Script<Input, Reply> = { input: Input; reply: Reply };
+
+export interface Scripts {
+  submit: Script<{ submissions: Submission[]; subscriber: string; report?: NodeReport; mode?: "check" }, Verdict[]>;
+  stage: Script<
+    | { batch: string; position: number; part: Submission | { unpin: string[] } }
+    | { batch: string; parts: number; fence?: Fence },
+    "ok" | "stale" | "expired"
+  >;
+  read: Script<{ ids: ObjectId[]; subscriber: string; values: boolean }, ReadReply[]>;
+  free: Script<{ ids: ObjectId[]; byTask: boolean }, "ok">;
+  cancel: Script<{ keys: string[] }, { cancelled: number } | { unknown: number }>;
+  describe: Script<{ keys: string[] }, (Described | false)[]>;
+  snapshot: Script<{ keys: string[] } | { cursor: string }, { cursor: string; changes: string[] }>;
+  follow: Script<
+    { epoch?: number; position?: number },
+    { tooOld: true } | { epoch: number; position: number; changes: string[] }
+  >;
+  deploy: Script<{ version: string; manifest: string; bundle: StoredText }, "ok" | "upload-gone">;
+  "reserve-blob": Script<{ key: string; lifeMs: number }, "ok">;
+
+  heartbeat: Script<
+    { report: NodeReport; record: NodeRecord; draining: boolean; join?: { total: Resources; size: string } },
+    { dead: true } | { sequence: number; draining?: boolean; queues: QueueNews[] }
+  >;
+  claim: Script<{ ticket: string; report: NodeReport; spare?: Resources }, number>;
+  commit: Script<{ report: NodeReport; outcomes: Outcome[]; closed: number[]; samples: Sample[] }, "ok" | "dead">;
+  resync: Script<{ node: string; upTo: number; tokens: number[]; held: [string, number][] }, number[]>;
+  leave: Script<{ node: string }, "ok">;
+
+  chores: Script<object, boolean>;
+  maintain: Script<object, { nextTimerMs?: number; chores: boolean }>;
+  reissue: Script<{ tickets: string[] }, "ok">;
+  sweep: Script<
+    { cursor: string; profileCursor: string; retentionMs: number },
+    { cursor: string; profileCursor: string; rows: number }
+  >;
+  trim: Script<{ keep: number }, number>;
+}

@@ -1,0 +1,55 @@
+import type { Redis } from "ioredis";
+import { SILENCE_MS } from "./connection.js";
+import { packer } from "./packing.js";
+
+export interface Listener<Message> {
+  message(message: Message): void;
+  /** The connection was lost and is back: messages may have been missed. */
+  resumed?(): void;
+}
+
+/** A process's one pub/sub connection. */
+export class Subscriptions {
+  private readonly channels = new Map<string, { listeners: Set<Listener<never>>; confirmed: Promise<unknown> }>();
+  private readonly pulse: NodeJS.Timeout;
+
+  constructor(private readonly redis: Redis) {
+    redis.on("messageBuffer", (channel: Buffer, data: Buffer) => {
+      const message: unknown = packer.unpack(data);
+      for (const listener of this.channels.get(channel.toString())?.listeners ?? []) listener.message(message as never);
+    });
+    redis.on("ready", () => void this.resume().catch(() => {}));
+    // A subscriber sends nothing, so only a ping can show that its connection has gone silent.
+    this.pulse = setInterval(() => {
+      if (redis.status === "ready") redis.ping().catch(() => {});
+    }, SILENCE_MS / 4).unref();
+  }
+
+  get isReady(): boolean {
+    return this.redis.status === "ready";
+  }
+
+  /** Resolves, once Redis has confirmed, with the function that ends the subscription. */
+  async subscribe<Message>(name: string, listener: Listener<Message>): Promise<() => void> {
+    const channel = this.channels.get(name) ?? { listeners: new Set(), confirmed: this.redis.subscribe(name) };
+    this.channels.set(name, channel);
+    channel.listeners.add(listener);
+    await channel.confirmed;
+    return () => {
+      if (!channel.listeners.delete(listener) || channel.listeners.size > 0) return;
+      this.channels.delete(name);
+      this.redis.unsubscribe(name).catch(() => {});
+    };
+  }
+
+  close(): void {
+    clearInterval(this.pulse);
+    this.redis.disconnect();
+  }
+
+  private async resume(): Promise<void> {
+    if (this.channels.size === 0) return;
+    await this.redis.subscribe(...this.channels.keys());
+    for (const { listeners } of this.channels.values()) for (const listener of listeners) listener.resumed?.();
+  }
+}
