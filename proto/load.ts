@@ -1,5 +1,6 @@
 import { readdirSync } from "node:fs";
-import { loadSync, type PackageDefinition, type ServiceDefinition } from "@grpc/proto-loader";
+import { createRequire } from "node:module";
+import type { PackageDefinition, ServiceDefinition } from "@grpc/proto-loader";
 import type { Services } from "./gen/index.js";
 
 export const PACKAGE = "taskfleet.v1";
@@ -8,6 +9,8 @@ let definition: PackageDefinition | undefined;
 
 /** The options match those that `gen/` is generated with: a field that is not set is absent. */
 export function loadProto(files: string[]): PackageDefinition {
+  // Loaded on first use: an executor imports the SDK and never needs it.
+  const { loadSync } = createRequire(import.meta.url)("@grpc/proto-loader") as typeof import("@grpc/proto-loader");
   return loadSync(files, { includeDirs: [import.meta.dirname], longs: Number, enums: String });
 }
 

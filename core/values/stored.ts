@@ -20,9 +20,7 @@ export interface BlobPointer {
 }
 
 export type Stored =
-  | { kind: "inline"; value: Encoded }
-  | { kind: "blob"; blob: BlobPointer }
-  | { kind: "failure"; failure: Failure };
+  { kind: "inline"; value: Encoded } | { kind: "blob"; blob: BlobPointer } | { kind: "failure"; failure: Failure };
 
 export const LETTER_OF_ENCODING = { json: "j", raw: "r", cbor: "c" } as const;
 const ENCODING_OF_LETTER: Record<string, EncodingName> = { j: "json", r: "raw", c: "cbor" };

@@ -36,5 +36,11 @@ export interface CallContext {
 
 export async function openNamespace(store: NamespaceStore, node?: NodeHooks): Promise<Namespace> {
   const results = await ResultHub.open(store);
-  return { store, results, catalog: new Catalog(store), delivered: new DeliveredResults(store), writer: new SubmissionWriter(store, results.subscriber, node) };
+  return {
+    store,
+    results,
+    catalog: new Catalog(store),
+    delivered: new DeliveredResults(store),
+    writer: new SubmissionWriter(store, results.subscriber, node),
+  };
 }

@@ -5,7 +5,7 @@ import { type ObjectId, parseId, returnIds, type TaskId } from "../../core/ids.j
 import { checkLimit, LIMITS } from "../../core/limits.js";
 import type { Refusal, SessionRequest, SessionResponse } from "../../proto/gen/index.js";
 import type { CallContext } from "./namespace.js";
-import { free, parseObjectIds } from "./objects/free.js";
+import { parseObjectIds } from "./objects/free.js";
 import { type Answer, Interest } from "./objects/result-hub.js";
 import { resultOf } from "./objects/results.js";
 import type { PreparedTask } from "./submission/prepare.js";
@@ -55,11 +55,18 @@ export class Session {
 
   receive(request: SessionRequest): void {
     try {
-      for (const id of parseObjectIds(request.forget)) this.values.forget(id);
+      for (const id of parseObjectIds(request.forget)) {
+        this.values.forget(id);
+        this.readiness.forget(id);
+      }
       if (request.get?.length) void this.values.add(parseObjectIds(request.get));
-      if (request.wait?.length) void this.readiness.add(parseObjectIds(request.wait));
+      if (request.wait?.length) {
+        void this.readiness
+          .add(parseObjectIds(request.wait))
+          .then(() => (this.outgoing().waitsRead = request.sequence));
+      }
       checkLimit(this.values.size + this.readiness.size, LIMITS.waitsPerSession, "Objects that a session waits for");
-      if (request.free?.length) this.track(free(this.context, parseObjectIds(request.free)));
+      if (request.free?.length) this.context.namespace.delivered.add(parseObjectIds(request.free));
       if (request.tasks?.length || request.puts?.length) {
         const parent = this.context.task?.id ?? parseId<TaskId>(request.parentId ?? "", "The parent ID");
         this.recording = this.recording.then(() => this.record(request, parent));
@@ -167,5 +174,7 @@ export class Session {
 }
 
 function refusals(errors: Map<number, FleetError>): Refusal[] | undefined {
-  return errors.size === 0 ? undefined : [...errors].map(([position, error]) => ({ position, failure: failureOf(error) }));
+  return errors.size === 0
+    ? undefined
+    : [...errors].map(([position, error]) => ({ position, failure: failureOf(error) }));
 }

@@ -6,23 +6,26 @@ import { HealthImplementation, protoPath as healthProtoPath } from "grpc-health-
 import { FleetError, messageOf } from "../../core/errors.js";
 import { LIMITS } from "../../core/limits.js";
 import { DEFAULT_NAMESPACE } from "../../core/names.js";
-import { loadProto, packageDefinition, PACKAGE, serviceDefinition } from "../../proto/load.js";
+import { loadProto, PACKAGE, packageDefinition, serviceDefinition } from "../../proto/load.js";
 import { NAMESPACE_HEADER } from "../../proto/methods.js";
 import { handlersOf, SERVICE_NAMES } from "../api/handlers/index.js";
 import { type CallContext, type Namespace, openNamespace } from "../api/namespace.js";
 import { type LoopOptions, startLoops } from "../loops/start.js";
 import type { Store } from "../store/store.js";
 import { bind } from "./grpc-binding.js";
+import { startHttp } from "./http.js";
 import { OpenCalls } from "./open-calls.js";
 
 export interface GatewayOptions extends LoopOptions {
   host: string;
   /** 0 takes any free port. */
   port: number;
+  httpPort: number;
 }
 
 export interface Gateway {
   address: string;
+  httpUrl: string;
   /** Lets short calls finish, then ends the rest with UNAVAILABLE, which sends their clients to another gateway. */
   stop(hurry: AbortSignal): Promise<void>;
 }
@@ -68,14 +71,24 @@ export async function startGateway(store: Store, options: GatewayOptions): Promi
   new ReflectionService({ ...packageDefinition(), ...loadProto([healthProtoPath]) }).addToServer(server);
   const setServing = addHealth(server);
 
-  const port = await listen(server, options);
+  const { host, httpPort } = options;
+  const address = joinAddress(host, options.port);
+  const port = await promisify(server.bindAsync.bind(server))(address, ServerCredentials.createInsecure()).catch(
+    cannotListen(address, "--port"),
+  );
+  let stopping = false;
+  const http = await startHttp(host, httpPort, () => store.isReady && !stopping).catch(
+    cannotListen(joinAddress(host, httpPort), "--http-port"),
+  );
   const stopLoops = startLoops(store, options);
   setServing(true);
   const health = setInterval(() => setServing(store.isReady), HEALTH_MS);
 
   return {
-    address: joinAddress(options.host, port),
+    address: joinAddress(host, port),
+    httpUrl: `http://${joinAddress(host, http.port)}`,
     async stop(hurry) {
+      stopping = true;
       clearInterval(health);
       setServing(false);
       stopLoops();
@@ -85,6 +98,7 @@ export async function startGateway(store: Store, options: GatewayOptions): Promi
       binding.calls.cutAll(new FleetError("UNAVAILABLE", "The gateway is shutting down."));
       await settle();
       server.forceShutdown();
+      http.server.close().closeAllConnections();
     },
   };
 }
@@ -106,14 +120,11 @@ function joinAddress(host: string, port: number): string {
   return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
-async function listen(server: Server, { host, port }: GatewayOptions): Promise<number> {
-  const address = joinAddress(host, port);
-  try {
-    return await promisify(server.bindAsync.bind(server))(address, ServerCredentials.createInsecure());
-  } catch (error) {
+function cannotListen(address: string, flag: string): (error: unknown) => never {
+  return (error) => {
     const cause = messageOf(error).includes("EADDRINUSE")
-      ? "the port is in use. Stop what uses it, or choose another with --port."
+      ? `the port is in use. Stop what uses it, or choose another with ${flag}.`
       : messageOf(error);
     throw new FleetError("BAD_CONFIGURATION", `Cannot listen on ${address}: ${cause}`);
-  }
+  };
 }

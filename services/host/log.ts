@@ -1,9 +1,8 @@
-import { type Logger, pino } from "pino";
+import pino, { type Logger } from "pino";
 
 export type { Logger };
 
-export const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"] as const;
-export type LogLevel = (typeof LOG_LEVELS)[number];
+export type LogLevel = "debug" | "info" | "warn" | "error" | "silent";
 
 /** JSON lines on standard error, which leaves standard output to the `ready` line and to results. */
 export function createLog(role: string, level: LogLevel): Logger {

@@ -7,7 +7,9 @@ const LAST_WORDS_MS = 1500;
  */
 export function stopOnSignal(graceMs: number, stop: (hurry: AbortSignal) => Promise<void>): void {
   const hurry = new AbortController();
-  hurry.signal.addEventListener("abort", () => setTimeout(() => process.exit(0), Math.min(graceMs, LAST_WORDS_MS) * 0.8));
+  hurry.signal.addEventListener("abort", () =>
+    setTimeout(() => process.exit(0), Math.min(graceMs, LAST_WORDS_MS) * 0.8),
+  );
   let stopping = false;
   const onSignal = () => {
     if (stopping) return hurry.abort();

@@ -44,7 +44,9 @@ export function measures(store: NamespaceStore): Promise<Map<string, Measure>> {
 }
 
 /** How many rows of the task table have each profile and state. */
-export async function taskCounts(store: NamespaceStore): Promise<{ profile: Profile; state: StateBit; count: number }[]> {
+export async function taskCounts(
+  store: NamespaceStore,
+): Promise<{ profile: Profile; state: StateBit; count: number }[]> {
   const [counts, profiles] = await Promise.all([
     store.redis.hgetall(store.key("counts")),
     store.redis.hgetall(store.key("profiles")),
@@ -52,7 +54,9 @@ export async function taskCounts(store: NamespaceStore): Promise<{ profile: Prof
   return Object.entries(counts).flatMap(([field, count]) => {
     const [id = "", state] = field.split(":");
     const text = profiles[id];
-    return text ? [{ profile: JSON.parse(text) as Profile, state: Number(state) as StateBit, count: Number(count) }] : [];
+    return text
+      ? [{ profile: JSON.parse(text) as Profile, state: Number(state) as StateBit, count: Number(count) }]
+      : [];
   });
 }
 

@@ -60,9 +60,7 @@ export interface Submission {
 export type VerdictWord = "duplicate" | "key-taken" | "upload-gone" | "unknown" | "expired" | "taken";
 export type Exception = [position: number, word: VerdictWord, id?: ObjectId];
 export type Verdict =
-  | { outdated: true }
-  | { stale: true }
-  | { tasks: Exception[]; puts: Exception[]; unserved?: string[] };
+  { outdated: true } | { stale: true } | { tasks: Exception[]; puts: Exception[]; unserved?: string[] };
 
 export type ReadReply = StoredText | "?pending" | "?ready" | "?unknown" | "?gone";
 
@@ -119,7 +117,10 @@ export interface Scripts {
     { report: NodeReport; record: NodeRecord; draining: boolean; join?: { total: Resources; size: string } },
     { dead: true } | { sequence: number; draining?: boolean; queues: QueueNews[] }
   >;
-  claim: Script<{ ticket: string; report: NodeReport; spare?: Resources }, number>;
+  claim: Script<
+    { ticket: string; report: NodeReport; spare?: Resources },
+    { claimed: number; sequence: number; left: boolean }
+  >;
   commit: Script<{ report: NodeReport; outcomes: Outcome[]; closed: number[]; samples: Sample[] }, "ok" | "dead">;
   resync: Script<{ node: string; upTo: number; tokens: number[]; held: [string, number][] }, number[]>;
   leave: Script<{ node: string }, "ok">;

@@ -10,7 +10,9 @@ export async function checkSettings(redis: Redis, allowVolatile: boolean): Promi
     throw refuse(`Redis ${info.redis_version} is too old: taskfleet needs Redis 7.0 or later, or Valkey.`);
   }
   if (info.maxmemory_policy !== "noeviction") {
-    throw refuse(`Redis may evict tasks and results (maxmemory-policy ${info.maxmemory_policy}). Set it to noeviction.`);
+    throw refuse(
+      `Redis may evict tasks and results (maxmemory-policy ${info.maxmemory_policy}). Set it to noeviction.`,
+    );
   }
   if (allowVolatile) return;
   const accept = "or pass --allow-volatile-redis to accept that";

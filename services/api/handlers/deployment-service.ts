@@ -4,6 +4,7 @@ import { checkLimit, LIMITS } from "../../../core/limits.js";
 import { checkName } from "../../../core/names.js";
 import { blobFromProto, storeBlob } from "../../../core/values/stored.js";
 import type { Deployment, DeployRequest, DeployResponse } from "../../../proto/gen/index.js";
+import { readBlob, restoreBlob } from "../../store/object-blobs.js";
 import { Release } from "../catalog.js";
 import type { CallContext } from "../namespace.js";
 import type { Handlers } from "./handler.js";
@@ -25,6 +26,11 @@ async function deploy({ namespace }: CallContext, { deployment = {} }: DeployReq
   const version = hash("sha256", JSON.stringify([bundle.sha256, functions, packages])).slice(0, 16);
   const manifest: Deployment = { version, bundle: deployment.bundle, functions, packages };
   checkFunctions(new Release(version, manifest));
+  // Deploying the same code again mends a bundle that the blob store has lost.
+  const known = await namespace.catalog.release(version).catch(() => undefined);
+  const stored = known && blobFromProto(known.deployment.bundle ?? {});
+  if (stored && stored.key !== bundle.key)
+    await restoreBlob(namespace.store, stored, readBlob(namespace.store, bundle));
   const input = { version, manifest: JSON.stringify(manifest), bundle: storeBlob(bundle) };
   if ((await namespace.store.run("deploy", input)) === "upload-gone") {
     throw new FleetError("NOT_FOUND", "The bundle's upload is unknown or over an hour old. Upload it again.");

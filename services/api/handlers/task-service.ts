@@ -16,6 +16,7 @@ import type { Interest } from "../objects/result-hub.js";
 import { ReplyResults } from "../objects/results.js";
 import type { PreparedTask } from "../submission/prepare.js";
 import { submit } from "../submission/submit.js";
+import { findCauses } from "../tasks/causes.js";
 import { describeTasks, noSuchTask } from "../tasks/describe.js";
 import { watchTasks } from "../tasks/watch.js";
 import type { Handlers } from "./handler.js";
@@ -25,10 +26,10 @@ export const taskService: Handlers<"TaskService"> = {
   Submit: { unary: submitBatch },
   Session: { session: true },
   GetTask: {
-    async unary({ namespace }, { id = "" }) {
+    async unary({ namespace }, { id = "", explain }) {
       const [task] = await describeTasks(namespace.store, [parseId(id, "A task ID")]);
       if (!task) throw noSuchTask(id);
-      return { task };
+      return { task, causes: explain ? await findCauses(namespace.store, task) : undefined };
     },
   },
   WatchTasks: { serverStream: watchTasks },

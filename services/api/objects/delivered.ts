@@ -4,7 +4,7 @@ import type { NamespaceStore } from "../../store/namespace-store.js";
 
 const GATHER_MS = 50;
 
-/** Releases the results of Call, which nobody can ask for again, many at a time. Those it misses expire as usual. */
+/** Releases results that were delivered and that nobody can ask for again, many at a time. Those it misses expire as usual. */
 export class DeliveredResults {
   private ids: ObjectId[] = [];
 
@@ -12,7 +12,7 @@ export class DeliveredResults {
 
   add(ids: readonly ObjectId[]): void {
     if (this.ids.length === 0) setTimeout(() => this.release(), GATHER_MS).unref();
-    this.ids.push(...ids);
+    for (const id of ids) this.ids.push(id);
   }
 
   private release(): void {

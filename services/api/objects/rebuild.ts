@@ -37,8 +37,14 @@ export async function readOrRebuild<T>(
 }
 
 /** Resolves when the blob is whole again. However many call it, the task runs once. */
-export async function rebuild(namespace: Namespace, id: ObjectId, blob: BlobPointer, signal: AbortSignal): Promise<void> {
-  const lost = (why: string) => new FleetError("OBJECT_LOST", `The bytes of object ${id} are lost or corrupt, and ${why}`);
+export async function rebuild(
+  namespace: Namespace,
+  id: ObjectId,
+  blob: BlobPointer,
+  signal: AbortSignal,
+): Promise<void> {
+  const lost = (why: string) =>
+    new FleetError("OBJECT_LOST", `The bytes of object ${id} are lost or corrupt, and ${why}`);
   // It may only have been freed.
   await awaitValue(namespace, id, signal);
   const producer = await findProducer(namespace, id);
@@ -52,7 +58,8 @@ export async function rebuild(namespace: Namespace, id: ObjectId, blob: BlobPoin
       throw signal.aborted ? error : lost(`computing it again failed. ${messageOf(error)}`);
     });
     const sha256 = copy.kind === "blob" ? copy.blob.sha256 : hash("sha256", copy.value.data);
-    if (sha256 !== blob.sha256) throw lost("its task gave another value when it ran again. An ID never names two values.");
+    if (sha256 !== blob.sha256)
+      throw lost("its task gave another value when it ran again. An ID never names two values.");
     try {
       const chunks = copy.kind === "blob" ? readBlob(namespace.store, copy.blob) : [bytesOf(copy.value)];
       return await restoreBlob(namespace.store, blob, chunks);
@@ -63,7 +70,10 @@ export async function rebuild(namespace: Namespace, id: ObjectId, blob: BlobPoin
   throw lost("they are lost again each time they are computed. Check the blob store.");
 }
 
-async function findProducer(namespace: Namespace, id: ObjectId): Promise<{ task: Described; index: number } | undefined> {
+async function findProducer(
+  namespace: Namespace,
+  id: ObjectId,
+): Promise<{ task: Described; index: number } | undefined> {
   const [task] = await namespace.store.run("describe", { keys: [rowKey(id)] });
   if (!task) return undefined;
   const index = returnIndex((task.row.head + task.row.key) as TaskId, id);

@@ -66,7 +66,7 @@ export class ResultHub {
 export class Interest {
   private readonly pending = new Map<ObjectId, Waiter>();
   private unread: ObjectId[] = [];
-  private reading = false;
+  private reading: Promise<void> | undefined;
   private paused = false;
 
   constructor(
@@ -134,15 +134,19 @@ export class Interest {
     if (this.forget(id)) this.receiver.answer(id, answer);
   }
 
-  private async read(): Promise<void> {
-    if (this.reading) return;
-    this.reading = true;
+  private read(): Promise<void> {
+    if (this.unread.length > 0 && !this.paused) this.reading ??= this.readAll();
+    return this.reading ?? Promise.resolve();
+  }
+
+  private async readAll(): Promise<void> {
     try {
-      while (this.unread.length > 0 && !this.paused) await this.readSome();
+      do await this.readSome();
+      while (this.unread.length > 0 && !this.paused);
     } catch (error) {
       this.receiver.failed(error);
     } finally {
-      this.reading = false;
+      this.reading = undefined;
     }
   }
 

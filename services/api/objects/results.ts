@@ -78,7 +78,8 @@ export class ReplyResults {
     try {
       const value = forCaller(stored, this.acceptCbor);
       const sizeBytes = sizeOf(value);
-      if (sizeBytes > this.bytesLeft) return { objectId, large: { encoding: PROTO_ENCODING[value.encoding], sizeBytes } };
+      if (sizeBytes > this.bytesLeft)
+        return { objectId, large: { encoding: PROTO_ENCODING[value.encoding], sizeBytes } };
       this.bytesLeft -= sizeBytes;
       return { objectId, ...toLiteral(value) };
     } catch (error) {

@@ -161,7 +161,8 @@ function specExtras(
   holds: ObjectId[] | undefined,
 ): SpecExtras | undefined {
   const traceparent = spec.traceparent || origin.traceparent;
-  if (!spec.key && !options.name && after.length === 0 && !holds && !traceparent && origin.depth === 0) return undefined;
+  if (!spec.key && !options.name && after.length === 0 && !holds && !traceparent && origin.depth === 0)
+    return undefined;
   checkLimit(origin.depth, LIMITS.taskDepth, "Levels of tasks within tasks");
   return {
     key: spec.key || undefined,

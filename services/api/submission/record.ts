@@ -63,13 +63,16 @@ async function recordStaged({ store, writer }: Namespace, submission: Submission
 
   const transient = submission.tasks.filter((task) => task.transient);
   for (const task of transient) task.extra = { ...task.extra, staged: true };
-  const unpins = [...slices(transient, SCRIPT_WEIGHT)].map((tasks) => ({ unpin: tasks.map((task) => rowKey(task.id)) }));
+  const unpins = [...slices(transient, SCRIPT_WEIGHT)].map((tasks) => ({
+    unpin: tasks.map((task) => rowKey(task.id)),
+  }));
   const parts = [...partsOf(submission), ...unpins];
   const batch = randomBytes(12).toString("hex");
   for (const [position, part] of parts.entries()) await store.run("stage", { batch, position, part });
   const sealed = await store.run("stage", { batch, parts: parts.length, fence: submission.fence });
   if (sealed === "stale") return { stale: true };
-  if (sealed === "expired") throw new FleetError("UNAVAILABLE", "The batch took too long to store. Nothing was recorded.");
+  if (sealed === "expired")
+    throw new FleetError("UNAVAILABLE", "The batch took too long to store. Nothing was recorded.");
   while (await isStaged(store, batch)) await store.finishChores();
   return verdict;
 }

@@ -152,7 +152,10 @@ function errorFor([, word, id]: Exception, spec?: TaskSpec): FleetError {
     case "expired":
       return missingObject(id as ObjectId, word === "expired");
     case "upload-gone":
-      return new FleetError("NOT_FOUND", "The upload is unknown, was used before, or is over an hour old. Upload again.");
+      return new FleetError(
+        "NOT_FOUND",
+        "The upload is unknown, was used before, or is over an hour old. Upload again.",
+      );
     case "taken":
       return new FleetError("ALREADY_EXISTS", `Object ${id} exists with other bytes. Use the next put index.`);
     default:

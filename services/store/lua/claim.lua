@@ -1,9 +1,10 @@
 -- Redeems a ticket that a node pulled from BullMQ: claims batches from its queue, as far as the node has room.
--- Safe to repeat: a ticket is good once. The claims arrive as messages; the reply is how many tasks they hold.
--- Input: ticket, report, spare (resources that are about to be free, or that the node has saved up for this queue).
+-- Safe to repeat: a ticket is good once. The claims arrive as messages.
+-- Replies with how many tasks they hold, the number of the last message, and whether the queue has work left.
+-- Input: ticket, report, spare (what will be free in a moment).
 
 local offer = Nodes.report(INPUT.report)
 local queue = Queues.redeem(INPUT.ticket)
 local claimed = 0
 if queue and offer and not offer.draining then claimed = Dispatch.fill(queue, offer, INPUT.spare) end
-return Script.finish(claimed)
+return Script.finish({ claimed = claimed, sequence = offer and offer.sequence or 0, left = queue and queue.ready > 0 })

@@ -1,0 +1,15 @@
+import { Command } from "commander";
+import { type ClientFlags, clientFlags, openTransport } from "../client-flags.js";
+import { addFlags } from "../flags.js";
+
+export const deploy = addFlags(new Command("deploy"), clientFlags())
+  .description("bundle a module, check that it loads, and make its functions the current ones")
+  .argument("<entry>", "the TypeScript or JavaScript module that defines your tasks")
+  .action(async (entry: string, flags: ClientFlags) => {
+    const transport = openTransport(flags);
+    const [{ build }, { publish }] = await Promise.all([
+      import("../deployment/build.js"),
+      import("../deployment/publish.js"),
+    ]);
+    console.log(await publish(transport, await build(entry, { local: false })));
+  });

@@ -1,0 +1,87 @@
+// The flags of the commands that run servers, and what they mean. The servers themselves load only when one starts.
+import { availableParallelism, tmpdir, totalmem } from "node:os";
+import type { Option } from "commander";
+import { FleetError, quote } from "../core/errors.js";
+import { DEFAULT_NAMESPACE } from "../core/names.js";
+import { type Resources, toUnits } from "../core/scheduling/resources.js";
+import { parseSize } from "../core/units.js";
+import { DEFAULT_PORT } from "../sdk/transport/options.js";
+import type { LogLevel } from "../services/host/log.js";
+import { durationFlag, flag, list, sizeFlag, toggle, wholeNumber } from "./flags.js";
+
+export interface StoreFlags {
+  redis: string;
+  blobs: string;
+  allowVolatileRedis?: boolean;
+  logLevel: LogLevel;
+  grace: number;
+}
+
+export interface GatewayFlags {
+  host: string;
+  port: number;
+  httpPort?: number;
+  retention: number;
+}
+
+export interface WorkerFlags {
+  namespace: string;
+  cpus: number;
+  resource?: string[];
+  passEnv?: string[];
+  cacheDir: string;
+  cacheSize: number;
+  executorMemory: number;
+  executorIdle: number;
+  killAfter: number;
+}
+
+/** `dev` brings its own Redis and blob store unless it is given them, and is in more of a hurry to stop. */
+export function storeFlags({ embedded }: { embedded: boolean }): Option[] {
+  return [
+    flag("--redis <url>", "redis://, rediss:// or unix:// URL").makeOptionMandatory(!embedded),
+    flag("--blobs <location>", "a folder that all gateways and workers share, or s3://BUCKET").makeOptionMandatory(
+      !embedded,
+    ),
+    toggle("--allow-volatile-redis", "accept a Redis that can lose acknowledged writes in a crash"),
+    flag("--log-level <level>", "what to log on standard error")
+      .choices(["debug", "info", "warn", "error", "silent"])
+      .default(embedded ? "warn" : "info"),
+    durationFlag("--grace <duration>", "after SIGTERM, how long until it has exited", embedded ? "3s" : "25s"),
+  ];
+}
+
+export function gatewayFlags(): Option[] {
+  return [
+    flag("--host <host>", "the address to listen on").default("127.0.0.1"),
+    flag("--port <port>", "the gRPC port; 0 takes a free one", wholeNumber(0, 65_535)).default(DEFAULT_PORT),
+    flag("--http-port <port>", "the HTTP port (default: the next after --port)", wholeNumber(0, 65_535)),
+    durationFlag("--retention <duration>", "how long results stay", "24h"),
+  ];
+}
+
+export function workerFlags(): Option[] {
+  return [
+    flag("--namespace <name>", "the namespace to work for").default(DEFAULT_NAMESPACE),
+    flag("--cpus <count>", "CPUs to offer", wholeNumber(1, 4096)).default(availableParallelism(), "all"),
+    flag("--resource <name=amount>", "another resource to offer, such as gpu=1 or memory=8GB; may be repeated", list),
+    flag("--pass-env <name>", "a variable for tasks that would be held back as the fleet's own; may be repeated", list),
+    flag("--cache-dir <folder>", "where to keep code and large objects").default(tmpdir(), "the temporary folder"),
+    sizeFlag("--cache-size <size>", "the most to keep of large objects that are not in use", "4GB"),
+    sizeFlag("--executor-memory <size>", "replace an executor that has grown past this", "1GB"),
+    durationFlag("--executor-idle <duration>", "stop an executor that has been idle this long", "60s"),
+    durationFlag("--kill-after <duration>", "how long a cancelled or timed-out task has to stop", "3s"),
+  ];
+}
+
+export function totalResources({ cpus, resource = [] }: WorkerFlags): Resources {
+  const amounts = resource.map((pair) => {
+    const [name = "", amount = "", ...rest] = pair.split("=");
+    if (amount === "" || rest.length > 0) {
+      throw new FleetError("BAD_CONFIGURATION", `--resource takes NAME=AMOUNT, not ${quote(pair)}.`);
+    }
+    return [name, name === "memory" ? parseSize(amount, "memory") : Number(amount)] as const;
+  });
+  const memory = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+  return toUnits({ cpu: cpus, memory, ...Object.fromEntries(amounts) });
+}

@@ -1,0 +1,41 @@
+import type { ByRef, Ref } from "./ref.js";
+
+type Opaque =
+  | Uint8Array
+  | ArrayBufferView
+  | ArrayBuffer
+  | Date
+  | RegExp
+  | Error
+  | ReadonlyMap<unknown, unknown>
+  | ReadonlySet<unknown>;
+
+/** What may be passed for a parameter of type T: a Ref stands wherever its value may, in arrays and plain objects too. */
+export type Argument<T> = Ref<T> | Literal<T>;
+
+type Literal<T> =
+  T extends Ref<infer Inner>
+    ? ByRef<Inner>
+    : T extends Opaque | { readonly isHandle: true }
+      ? T
+      : T extends object
+        ? { [K in keyof T]: Argument<T[K]> }
+        : T;
+
+export type Arguments<Parameters extends readonly unknown[]> = { [K in keyof Parameters]: Argument<Parameters[K]> };
+
+/** What a function's result comes to: a promise is awaited, and a Ref stands for its value. */
+export type Resolved<T> = Unwrapped<Awaited<T>>;
+
+type Unwrapped<T> = T extends Ref<infer Inner> ? Inner : T;
+type Each<T> = { -readonly [K in keyof T]: Unwrapped<T[K]> };
+
+/** What `remote` returns, given the number of returns. */
+export type RefsOf<Result, Returns extends number> = Returns extends 1
+  ? Ref<Resolved<Result>>
+  : RefEach<Each<Awaited<Result>>>;
+
+type RefEach<T> = { [K in keyof T]: Ref<T[K]> };
+
+/** What `run` resolves with. */
+export type ValueOf<Result, Returns extends number> = Returns extends 1 ? Resolved<Result> : Each<Awaited<Result>>;

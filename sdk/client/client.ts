@@ -1,0 +1,140 @@
+import { FleetError, hasReason } from "../../core/errors.js";
+import { type ObjectId, putId, type TaskId } from "../../core/ids.js";
+import { Turnstile } from "../../core/signals.js";
+import { encodeValue } from "../../core/values/codec.js";
+import type { MethodName, RequestOf, ResponseOf, ServiceName } from "../../proto/methods.js";
+import type { Ref } from "../ref.js";
+import type { Transport } from "../transport/transport.js";
+import { Channel } from "./channel.js";
+import { type Submission, whenSettled } from "./outbox.js";
+import { buildSpec, type Call, Cargo } from "./spec.js";
+import { getValues, type WaitLimits, waitUntilReady } from "./waits.js";
+
+export interface ClientOptions {
+  /** The task that this client's tasks and puts belong to: a random root, or the task that is running. */
+  parent: TaskId;
+  /** Wraps each wait for other tasks. */
+  whileWaiting?<T>(wait: Promise<T>): Promise<T>;
+}
+
+const CLOSED = new FleetError("ABORTED", "The connection was closed, or the task that made this call has ended.");
+
+/** One parent's dealings with the fleet. */
+export class Client {
+  /** Refusals that no caller has been told of. */
+  readonly unheard = new Set<FleetError>();
+  onRefusal: ((error: FleetError) => void) | undefined;
+  private readonly channel: Channel;
+  private readonly downloads = new Turnstile(16);
+  private tasks = 0;
+  private puts = 0;
+  private closedBy: FleetError | undefined;
+
+  constructor(
+    readonly transport: Transport,
+    private readonly options: ClientOptions,
+  ) {
+    this.channel = new Channel(transport, options.parent, (error) => {
+      if (this.unheard.size < 100) this.unheard.add(error);
+      this.onRefusal?.(error);
+    });
+  }
+
+  get unacknowledged(): number {
+    return this.channel.outbox.size;
+  }
+
+  submit(call: Call, args: readonly unknown[]): Submission {
+    if (this.closedBy) throw this.closedBy;
+    const { id, spec, cargo } = buildSpec(call, args, this.options.parent, this.tasks);
+    this.tasks++;
+    const submission: Submission = { id, state: "queued", spec, bytes: cargo.bytes };
+    this.channel.outbox.add(submission, cargo);
+    return submission;
+  }
+
+  async put(value: unknown): Promise<ObjectId> {
+    const cargo = new Cargo();
+    const wire = cargo.load(encodeValue(value, "the value", false));
+    for (;;) {
+      if (this.closedBy) throw this.closedBy;
+      const index = this.puts++;
+      const submission: Submission = {
+        id: this.options.parent,
+        state: "queued",
+        put: { index, value: wire },
+        bytes: cargo.bytes,
+      };
+      this.channel.outbox.add(submission, cargo);
+      await new Promise<void>((resolve) => whenSettled(submission, resolve));
+      if (!submission.error) return putId(this.options.parent, index);
+      // An earlier attempt of this task put other bytes under that ID.
+      if (!hasReason(submission.error, "ALREADY_EXISTS")) throw submission.error;
+      cargo.uploads = undefined;
+    }
+  }
+
+  get(refs: readonly Ref[], limits: WaitLimits): Promise<unknown[]> {
+    if (refs.length === 0) return Promise.resolve([]);
+    const download = (id: string, signal: AbortSignal) =>
+      this.downloads.pass(() => this.transport.download(id, signal));
+    return this.waiting(() => getValues(this.channel.reads, refs, limits, download));
+  }
+
+  /** Sets `isReady` on the Refs that are. */
+  wait(refs: readonly Ref[], count: number, limits: WaitLimits): Promise<void> {
+    return this.waiting(() => waitUntilReady(this.channel.reads, refs, count, limits));
+  }
+
+  /** For results that nobody can ask for again. */
+  delivered(refs: readonly Ref[]): void {
+    this.channel.release(refs.map((ref) => ref.id));
+  }
+
+  /** Makes a call that names these Refs, once their tasks are recorded. */
+  async callAbout<S extends ServiceName, M extends MethodName<S>>(
+    refs: readonly Ref[],
+    service: S,
+    method: M,
+    request: RequestOf<S, M>,
+  ): Promise<ResponseOf<S, M>> {
+    for (const { submission } of refs) {
+      await new Promise<void>((resolve) => whenSettled(submission, resolve));
+      if (submission?.error) throw this.heard(submission.error);
+    }
+    return this.transport.call(service, method, request);
+  }
+
+  /** Resolves when all that was submitted so far is stored or refused. */
+  settled(): Promise<void> {
+    return new Promise((resolve) => whenSettled(this.channel.outbox.last, resolve));
+  }
+
+  async flush(): Promise<void> {
+    await this.settled();
+    const [first] = this.unheard;
+    this.unheard.clear();
+    if (first) throw first;
+  }
+
+  close(reason = CLOSED): void {
+    if (this.closedBy) return;
+    this.closedBy = reason;
+    this.channel.close(reason);
+    this.transport.close();
+  }
+
+  /** For any wait on other tasks: inside a task, its CPU is given back meanwhile. */
+  waiting<T>(start: () => Promise<T>): Promise<T> {
+    if (this.closedBy) return Promise.reject(this.closedBy);
+    const wait = start().catch((error: unknown) => {
+      throw this.heard(error);
+    });
+    return this.options.whileWaiting?.(wait) ?? wait;
+  }
+
+  private heard(error: unknown): unknown {
+    this.unheard.delete(error as FleetError);
+    return error;
+  }
+}

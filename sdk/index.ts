@@ -1,0 +1,12 @@
+export { FleetError, type Reason } from "../core/errors.js";
+export type { Duration, Size } from "../core/units.js";
+export type { Argument } from "./call-types.js";
+export { type Connection, type ConnectOptions, connect } from "./connect.js";
+export { context, type TaskContext } from "./context.js";
+export { getTask, type NodeInfo, nodes, type TaskInfo } from "./fleet.js";
+export { flush, free, get, put, type WaitOptions, wait } from "./objects.js";
+export type { CallOptions, ResourceAmounts, TaskOptions } from "./options.js";
+export { type ByRef, byRef, type GetOptions, type Ref, ref } from "./ref.js";
+export { type RemoteFunction, remote } from "./remote-function.js";
+export { doNotRetry, retryAfter } from "./retry.js";
+export { type Task, task } from "./task.js";

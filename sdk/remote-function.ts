@@ -1,0 +1,66 @@
+import { returnIds } from "../core/ids.js";
+import { checkName } from "../core/names.js";
+import { ambient } from "./ambient.js";
+import type { Arguments, RefsOf, ValueOf } from "./call-types.js";
+import type { Call } from "./client/spec.js";
+import { currentClient } from "./connect.js";
+import { type CallOptions, mergeCallOptions, toWireOptions } from "./options.js";
+import { Ref } from "./ref.js";
+
+/** A deployed function, as its callers see it. */
+export interface RemoteFunction<Parameters extends readonly unknown[], Result, Returns extends number = 1> {
+  readonly name: string;
+  /** Submits a task and returns its Ref at once. */
+  remote: (...args: Arguments<Parameters>) => RefsOf<Result, Returns>;
+  /** Submits a task and waits for its result. Without a `key`, the result is released once it is delivered. */
+  run: (...args: Arguments<Parameters>) => Promise<ValueOf<Result, Returns>>;
+  /** The same function with other options, for one call or many. */
+  options<const N extends number = Returns>(
+    options: CallOptions & { returns?: N },
+  ): RemoteFunction<Parameters, Result, N>;
+}
+
+type Untyped = RemoteFunction<unknown[], unknown>;
+
+/** `returns` is what the function declares. The other options that it declares are in its deployment. */
+export function remoteFunction(name: string, returns: number, options: CallOptions): Untyped {
+  const call: Call = {
+    function: name,
+    returns: options.returns ?? returns,
+    key: options.key,
+    transient: options.transient,
+    options: toWireOptions(options),
+  };
+  const submit = (what: Call, args: unknown[]): Ref[] => {
+    const submission = currentClient().submit(what, args);
+    return returnIds(submission.id, what.returns).map((id) => new Ref(id, submission));
+  };
+  return {
+    name,
+    remote(...args) {
+      const refs = submit(call, args);
+      return (call.returns === 1 ? refs[0] : refs) as Ref;
+    },
+    async run(...args) {
+      const client = currentClient();
+      // A parent may be retried and ask again, so its child's result is released only when the parent ends.
+      const inTask = ambient.inExecutor;
+      const refs = submit({ ...call, transient: inTask }, args);
+      const values = await client.get(refs, {});
+      if (!inTask && !call.key) client.delivered(refs);
+      return call.returns === 1 ? values[0] : values;
+    },
+    options: (more) => remoteFunction(name, returns, mergeCallOptions(options, more)) as never,
+  };
+}
+
+type Described<F> = F extends RemoteFunction<infer P, infer R, infer N> ? RemoteFunction<P, R, N> : FromFunction<F>;
+type FromFunction<F> = F extends (...args: infer P) => infer R ? RemoteFunction<P, R> : never;
+
+/**
+ * Names a deployed function without loading its module: `remote<typeof resize>("resize")`, with a type-only import.
+ * A function with several returns needs `{ returns }` here too.
+ */
+export function remote<F = (...args: unknown[]) => unknown>(name: string, options: CallOptions = {}): Described<F> {
+  return remoteFunction(checkName(name, "A function's name"), 1, options) as Described<F>;
+}

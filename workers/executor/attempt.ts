@@ -1,0 +1,152 @@
+import { FleetError } from "../../core/errors.js";
+import { errorOf, thrownFailure } from "../../core/failure.js";
+import type { TaskId } from "../../core/ids.js";
+import type { Profile } from "../../core/tasks/profile.js";
+import type { StoredSpec } from "../../core/tasks/stored-spec.js";
+import type { Failure } from "../../proto/gen/index.js";
+import { ambient, type Scope } from "../../sdk/ambient.js";
+import { Client } from "../../sdk/client/client.js";
+import { retryAdviceOf } from "../../sdk/retry.js";
+import type { Done, Failed } from "../link/messages.js";
+import type { Link } from "./link.js";
+import { LinkTransport } from "./link-transport.js";
+import { decodeArguments, encodeResults, type Inputs } from "./values.js";
+
+export interface Assignment {
+  /** The supervisor's number for this attempt. */
+  handle: number;
+  id: TaskId;
+  number: number;
+  nodeId: string;
+  profile: Profile;
+  spec: StoredSpec;
+}
+
+/** One execution of a task. It is the scope in which the function's calls to the SDK are made. */
+export class Attempt implements Scope {
+  /** The attempts that have not ended, by handle. */
+  static readonly running = new Map<number, Attempt>();
+
+  readonly taskId: TaskId;
+  readonly attempt: number;
+  readonly nodeId: string;
+  /** Set when it has ended. */
+  ending: Done | Failed | undefined;
+  transport: LinkTransport | undefined;
+  private ownClient: Client | undefined;
+  private controller: AbortController | undefined;
+  private readonly startedAt = performance.now();
+  private waits = 0;
+  private waitingSince = 0;
+  private waitedMs = 0;
+  private giveWay: (() => void) | undefined;
+
+  constructor(
+    readonly assignment: Assignment,
+    private readonly link: Link,
+  ) {
+    this.taskId = assignment.spec[3]?.rebuilds ?? assignment.id;
+    this.attempt = assignment.number;
+    this.nodeId = assignment.nodeId;
+  }
+
+  // Both are made on first use: most tasks need neither, and each costs more than a small task.
+  get signal(): AbortSignal {
+    this.controller ??= new AbortController();
+    return this.controller.signal;
+  }
+
+  get client(): Client {
+    if (this.ending) throw new FleetError("STALE_ATTEMPT", "This call was made after its task had ended. Await it.");
+    this.transport ??= new LinkTransport(this.link, this.assignment.handle);
+    this.ownClient ??= new Client(this.transport, { parent: this.taskId, whileWaiting: (wait) => this.during(wait) });
+    return this.ownClient;
+  }
+
+  /** Calls the function. If that does not end the attempt, returns a promise for when it has ended or waits. */
+  start(inputs: Inputs): Promise<void> | undefined {
+    const { handle, profile, spec } = this.assignment;
+    let result: unknown;
+    try {
+      const definition = ambient.functions.get(profile.function);
+      if (!definition) throw new FleetError("FUNCTION_NOT_DEPLOYED", "The deployed module does not define it.");
+      const args = decodeArguments(spec[2], inputs);
+      Attempt.running.set(handle, this);
+      result = ambient.scopes.run(this, definition.invoke, ...args);
+    } catch (error) {
+      return void this.fail(error);
+    }
+    if (!this.ownClient && typeof (result as PromiseLike<unknown>)?.then !== "function")
+      return void this.finish(result);
+    return new Promise((resolve) => {
+      this.giveWay = resolve;
+      if (this.waits > 0) resolve();
+      void this.settle(result);
+    });
+  }
+
+  abort(failure: Failure): void {
+    const reason = errorOf(failure);
+    this.controller ??= new AbortController();
+    ambient.scopes.run(this, () => this.controller?.abort(reason));
+    this.ownClient?.close(reason);
+  }
+
+  private async settle(pending: unknown): Promise<void> {
+    try {
+      const result = await pending;
+      // Its children are stored before its result is, and one that was refused fails it rather than vanish.
+      if (this.ownClient)
+        await (this.ownClient.unacknowledged === 0 ? this.ownClient.flush() : this.during(this.ownClient.flush()));
+      this.finish(result);
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+
+  /** The task gives its CPU back while it waits for other tasks. */
+  private during<T>(wait: Promise<T>): Promise<T> {
+    if (this.waits++ === 0) {
+      this.waitingSince = performance.now();
+      this.link.send({ kind: "waiting", attempt: this.assignment.handle });
+      this.giveWay?.();
+    }
+    return wait.finally(() => {
+      if (--this.waits > 0 || this.ending) return;
+      this.waitedMs += performance.now() - this.waitingSince;
+      this.link.send({ kind: "resumed", attempt: this.assignment.handle });
+      // The supervisor must know that the CPU is in use again before the task can hog the thread.
+      this.link.flush();
+    });
+  }
+
+  private finish(result: unknown): void {
+    try {
+      const { values, holds } = encodeResults(result, this.assignment.profile.returns);
+      const done: Done = { kind: "done", attempt: this.assignment.handle, values, us: this.busyUs() };
+      if (holds) done.holds = holds;
+      if (this.waitedMs > 0) done.wallUs = Math.ceil(done.us + this.waitedMs * 1000);
+      this.end(done);
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+
+  private fail(error: unknown): void {
+    const failure = thrownFailure(error, this.assignment.profile.function, this.taskId);
+    const retry = retryAdviceOf(error);
+    this.end({ kind: "failed", attempt: this.assignment.handle, failure, us: this.busyUs(), retry });
+  }
+
+  private busyUs(): number {
+    return Math.ceil((performance.now() - this.startedAt - this.waitedMs) * 1000);
+  }
+
+  private end(ending: Done | Failed): void {
+    this.ending = ending;
+    Attempt.running.delete(this.assignment.handle);
+    this.ownClient?.close();
+    this.link.send(ending);
+    this.giveWay?.();
+  }
+}

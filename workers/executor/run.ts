@@ -1,0 +1,56 @@
+import { returnId } from "../../core/ids.js";
+import type { Profile } from "../../core/tasks/profile.js";
+import { inputsOf, parseSpec } from "../../core/tasks/stored-spec.js";
+import type { StoredText } from "../../core/values/stored.js";
+import { monotonicMs, type Run } from "../link/messages.js";
+import { Attempt } from "./attempt.js";
+import type { Link } from "./link.js";
+import type { Inputs } from "./values.js";
+
+/** The handles of attempts that were sent here and have not started. */
+const unstarted = new Set<number>();
+
+/** Returns false if the attempt has already started. */
+export function withdraw(handle: number): boolean {
+  return unstarted.delete(handle);
+}
+
+/** Runs a batch. What it cannot start in time, or lacks an input for, it reports as skipped. */
+export async function run(batch: Run, link: Link): Promise<void> {
+  const inputs: Inputs = { texts: new Map(), files: batch.files };
+  for (let at = 0; at < batch.inputs.length; at += 2) {
+    inputs.texts.set(batch.inputs[at] as string, batch.inputs[at + 1] as StoredText);
+  }
+  const profiles = new Map(Object.entries(batch.profiles).map(([id, text]) => [id, JSON.parse(text) as Profile]));
+  for (const [handle] of batch.tasks) unstarted.add(handle);
+
+  for (const [position, [handle, id, profileId, specText, number]] of batch.tasks.entries()) {
+    // In this order the supervisor, reading the journal after `startBy`, knows all but one of the tasks that started.
+    link.journal();
+    if (position > 0 && monotonicMs() > batch.startBy) return skip(batch, position, link);
+    const spec = parseSpec(specText);
+    if (!unstarted.delete(handle) || !inputsOf(spec[2]).every((input) => inputs.texts.has(input))) {
+      link.send({ kind: "skipped", attempts: [handle] });
+      continue;
+    }
+    const profile = profiles.get(profileId) as Profile;
+    const attempt = new Attempt({ handle, id, number, nodeId: batch.node, profile, spec }, link);
+    const turn = attempt.start(inputs);
+    if (turn) await turn;
+    if (!attempt.ending && batch.stopOnWait) return skip(batch, position + 1, link);
+    if (position < batch.tasks.length - 1) offerToLaterTasks(attempt, inputs);
+  }
+}
+
+function offerToLaterTasks({ ending, assignment }: Attempt, inputs: Inputs): void {
+  if (ending?.kind !== "done" || ending.holds) return;
+  if (!ending.values.every((value) => typeof value === "string" && value[0] !== "f")) return;
+  for (const [index, text] of ending.values.entries())
+    inputs.texts.set(returnId(assignment.id, index), text as StoredText);
+}
+
+function skip(batch: Run, from: number, link: Link): void {
+  const attempts = batch.tasks.slice(from).map(([handle]) => handle);
+  for (const handle of attempts) unstarted.delete(handle);
+  if (attempts.length > 0) link.send({ kind: "skipped", attempts });
+}

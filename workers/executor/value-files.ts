@@ -1,0 +1,39 @@
+// Large values pass between an executor and its supervisor as files in the executor's own spool folder.
+import { closeSync, fstatSync, openSync, readSync, writeSync } from "node:fs";
+import { join } from "node:path";
+import type { Encoded } from "../../core/values/codec.js";
+import { bytesOf, fromBytes } from "../../core/values/stored.js";
+import type { ValueFile } from "../link/messages.js";
+
+/** Node reads and writes under 2 GiB at a time. */
+const STEP_BYTES = 2 ** 30;
+
+const spool = process.argv[3] ?? "";
+let written = 0;
+
+export function writeValueFile(value: Encoded): ValueFile {
+  const path = join(spool, `out-${written++}`);
+  const bytes = bytesOf(value);
+  const fd = openSync(path, "wx", 0o600);
+  try {
+    for (let at = 0; at < bytes.length; ) at += writeSync(fd, bytes, at, Math.min(STEP_BYTES, bytes.length - at));
+  } finally {
+    closeSync(fd);
+  }
+  return { path, encoding: value.encoding };
+}
+
+export function readValueFile({ path, encoding }: ValueFile): Encoded {
+  const fd = openSync(path, "r");
+  try {
+    const bytes = Buffer.allocUnsafeSlow(fstatSync(fd).size);
+    for (let at = 0; at < bytes.length; ) {
+      const count = readSync(fd, bytes, at, Math.min(STEP_BYTES, bytes.length - at), at);
+      if (count === 0) throw new Error(`${path} ended early.`);
+      at += count;
+    }
+    return fromBytes(encoding, bytes);
+  } finally {
+    closeSync(fd);
+  }
+}

@@ -1,0 +1,16 @@
+/** The environment for executors: the worker's own, less what would let user code act as the worker. */
+export function executorEnvironment(
+  env: NodeJS.ProcessEnv,
+  store: { redisUrl: string; blobs: string },
+  passed: readonly string[],
+): NodeJS.ProcessEnv {
+  const password = URL.canParse(store.redisUrl) ? new URL(store.redisUrl).password : "";
+  const secrets = password === "" ? [store.redisUrl] : [store.redisUrl, password, decodeURIComponent(password)];
+  const ours = store.blobs.startsWith("s3://") ? /^(TASKFLEET|OTEL|AWS)_/ : /^(TASKFLEET|OTEL)_/;
+  // A short password could be part of anything, PATH included.
+  const reveals = (value: string) =>
+    secrets.some((secret) => value === secret || value.includes(secret.length < 8 ? `:${secret}@` : secret));
+  return Object.fromEntries(
+    Object.entries(env).filter(([name, value = ""]) => passed.includes(name) || !(ours.test(name) || reveals(value))),
+  );
+}

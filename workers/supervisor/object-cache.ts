@@ -1,0 +1,134 @@
+import { createReadStream, mkdirSync, renameSync, rmSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { hasReason } from "../../core/errors.js";
+import type { ObjectId } from "../../core/ids.js";
+import { CHUNK_BYTES } from "../../core/limits.js";
+import { Turnstile } from "../../core/signals.js";
+import type { BlobPointer } from "../../core/values/stored.js";
+import type { Namespace } from "../../services/api/namespace.js";
+import { readOrRebuild } from "../../services/api/objects/rebuild.js";
+import { writeBlob } from "../../services/store/object-blobs.js";
+import type { ValueFile } from "../link/messages.js";
+
+const RETRY_MS = 500;
+
+/** The node's copies of large objects, as files named by their SHA-256. The least recently used go first. */
+export class ObjectCache {
+  /** Bytes read from the blob store. */
+  fetchedBytes = 0;
+  /** Sizes, in order of use. */
+  private readonly files = new Map<string, number>();
+  private readonly pins = new Map<string, number>();
+  private readonly fetching = new Map<string, { done: Promise<void>; onLost: Set<() => void>; lost: boolean }>();
+  private readonly transfers = new Turnstile(8);
+  private bytes = 0;
+
+  constructor(
+    private readonly folder: string,
+    private readonly limitBytes: number,
+  ) {
+    mkdirSync(folder);
+  }
+
+  pathOf(sha256: string): string {
+    return join(this.folder, sha256);
+  }
+
+  has(sha256: string): boolean {
+    return this.files.has(sha256);
+  }
+
+  /** A pinned object is not evicted, even if that puts the cache over its limit. It need not be here yet. */
+  pin(sha256: string): void {
+    this.pins.set(sha256, (this.pins.get(sha256) ?? 0) + 1);
+    const size = this.files.get(sha256);
+    if (size !== undefined && this.files.delete(sha256)) this.files.set(sha256, size);
+  }
+
+  unpin(sha256: string): void {
+    const count = (this.pins.get(sha256) ?? 1) - 1;
+    if (count > 0) this.pins.set(sha256, count);
+    else if (this.pins.delete(sha256)) this.evict();
+  }
+
+  /** Brings the object here, once however many ask. `onLost` is called if it must first be computed again. */
+  fetch(namespace: Namespace, id: ObjectId, blob: BlobPointer, onLost?: () => void): Promise<void> {
+    if (this.has(blob.sha256)) return Promise.resolve();
+    let fetch = this.fetching.get(blob.key);
+    if (!fetch) {
+      const started = { done: Promise.resolve(), onLost: new Set<() => void>(), lost: false };
+      const announceLoss = () => {
+        started.lost = true;
+        for (const listener of started.onLost) listener();
+      };
+      const { closed } = namespace.store.store;
+      const save = (chunks: AsyncIterable<Uint8Array>) => this.transfers.pass(() => this.save(blob, chunks));
+      started.done = patiently(closed, () => readOrRebuild(namespace, id, blob, closed, save, announceLoss)).finally(
+        () => this.fetching.delete(blob.key),
+      );
+      this.fetching.set(blob.key, started);
+      fetch = started;
+    }
+    if (fetch.lost) onLost?.();
+    else if (onLost) fetch.onLost.add(onLost);
+    return fetch.done;
+  }
+
+  /** Writes an executor's file to the blob store, and keeps it. */
+  async upload({ store }: Namespace, { path, encoding }: ValueFile, signal: AbortSignal): Promise<BlobPointer> {
+    async function* chunks(): AsyncGenerator<Buffer> {
+      yield* createReadStream(path, { highWaterMark: CHUNK_BYTES });
+    }
+    try {
+      const blob = await patiently(signal, () => this.transfers.pass(() => writeBlob(store, encoding, chunks())));
+      this.keep(blob, path);
+      return blob;
+    } catch (error) {
+      await rm(path, { force: true });
+      throw error;
+    }
+  }
+
+  private async save(blob: BlobPointer, chunks: AsyncIterable<Uint8Array>): Promise<void> {
+    const partial = this.pathOf(`${blob.key}.partial`);
+    try {
+      await writeFile(partial, chunks, { mode: 0o600 });
+    } catch (error) {
+      await rm(partial, { force: true });
+      throw error;
+    }
+    this.fetchedBytes += blob.sizeBytes;
+    this.keep(blob, partial);
+  }
+
+  private keep({ sha256, sizeBytes }: BlobPointer, path: string): void {
+    renameSync(path, this.pathOf(sha256));
+    if (!this.files.delete(sha256)) this.bytes += sizeBytes;
+    this.files.set(sha256, sizeBytes);
+    this.evict();
+  }
+
+  private evict(): void {
+    for (const [sha256, size] of this.files) {
+      if (this.bytes <= this.limitBytes) return;
+      if (this.pins.has(sha256)) continue;
+      this.files.delete(sha256);
+      this.bytes -= size;
+      rmSync(this.pathOf(sha256), { force: true });
+    }
+  }
+}
+
+/** Waits out a blob store that is away or full. Neither is any task's fault. */
+export async function patiently<T>(signal: AbortSignal, action: () => Promise<T>): Promise<T> {
+  for (;;) {
+    try {
+      return await action();
+    } catch (error) {
+      if (!hasReason(error, "UNAVAILABLE", "STORE_FULL")) throw error;
+      await sleep(RETRY_MS, undefined, { signal });
+    }
+  }
+}

@@ -1,0 +1,19 @@
+import { join } from "node:path";
+import { Bundles } from "./bundles.js";
+import { ObjectCache } from "./object-cache.js";
+import type { WorkerOptions } from "./options.js";
+import { makeScratchFolder } from "./scratch.js";
+
+/** What a worker keeps when it loses its lease and joins again as a new node. All of it is a cache. */
+export interface Premises {
+  options: WorkerOptions;
+  scratch: string;
+  cache: ObjectCache;
+  bundles: Bundles;
+}
+
+export function openPremises(options: WorkerOptions): Premises {
+  const scratch = makeScratchFolder(options.cacheDir);
+  const cache = new ObjectCache(join(scratch, "objects"), options.cacheBytes);
+  return { options, scratch, cache, bundles: new Bundles(join(scratch, "bundles")) };
+}
