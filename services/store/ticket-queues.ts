@@ -7,7 +7,7 @@ import type { Store } from "./store.js";
 export interface Ticket {
   id: string;
   /** Removes the job. Never rejects: a job that is left behind is pulled again, and claims nothing. */
-  discard(): Promise<void>;
+  discard(): Promise<unknown>;
 }
 
 /** A node's end of one BullMQ queue. */
@@ -63,7 +63,7 @@ export class TicketQueues {
       async next() {
         const job = await worker.getNextJob(holder);
         if (job?.id === undefined) return undefined;
-        const discard = async () => void (await job.moveToCompleted(undefined, holder, false).catch(() => {}));
+        const discard = () => job.moveToCompleted(undefined, holder, false).catch(() => {});
         return { id: job.id, discard };
       },
       close: () => void worker.close(true).catch(() => {}),

@@ -74,10 +74,13 @@ export class Attempt implements Scope {
       Attempt.running.set(handle, this);
       result = ambient.scopes.run(this, definition.invoke, ...args);
     } catch (error) {
-      return void this.fail(error);
+      this.fail(error);
+      return undefined;
     }
-    if (!this.ownClient && typeof (result as PromiseLike<unknown>)?.then !== "function")
-      return void this.finish(result);
+    if (!this.ownClient && typeof (result as PromiseLike<unknown>)?.then !== "function") {
+      this.finish(result);
+      return undefined;
+    }
     return new Promise((resolve) => {
       this.giveWay = resolve;
       if (this.waits > 0) resolve();

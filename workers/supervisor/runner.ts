@@ -109,7 +109,7 @@ export class Runner implements ExecutorListener {
       else attempts.handBack(attempt);
     }
     for (const attempt of verdicts.keys()) this.end(attempt);
-    void Promise.allSettled(this.uploads.get(executor) ?? []).then(() => removeFolder(executor.spool));
+    void Promise.allSettled([...(this.uploads.get(executor) ?? [])]).then(() => removeFolder(executor.spool));
     this.uploads.delete(executor);
   }
 

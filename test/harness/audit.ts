@@ -1,0 +1,117 @@
+// The store's invariants, checked from its raw contents by code that shares nothing with the scripts.
+import { deepStrictEqual, ok } from "node:assert";
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import type { Redis } from "ioredis";
+import { unpack } from "msgpackr";
+import { until } from "./until.js";
+
+const DONE = 8;
+const DROPPED = 3;
+
+export function parseRow(key: string, data: Buffer) {
+  let at = 0;
+  const int = (bytes: number) => data.readUIntLE((at += bytes) - bytes, bytes);
+  const text = () => data.toString("latin1", at, (at = data.indexOf(0, at) + 1) - 1);
+  const [state, wait, keep, child, head, profile, node] = [int(1), int(1), int(1), int(1), text(), text(), text()];
+  const [token, attempts, missing, pins, inputs, refs, size] = [int(4), int(4), int(4), int(4), int(3), int(3), int(4)];
+  const [times, watchers, waiters] = [[int(6), int(6), int(6), int(6)], text(), text()];
+  const extra = at < data.length ? unpack(data.subarray(at)) : {};
+  return {
+    key,
+    state,
+    wait,
+    keep,
+    child,
+    head,
+    profile,
+    node,
+    token,
+    attempts,
+    missing,
+    pins,
+    inputs,
+    refs,
+    size,
+    times,
+    watchers,
+    waiters,
+    extra,
+  };
+}
+
+export async function readRows(redis: Redis, namespace = "default") {
+  const rows = await redis.hgetallBuffer(`tf:{${namespace}}:rows`);
+  return new Map(Object.entries(rows).map(([key, data]) => [key, parseRow(key, data)]));
+}
+
+/** Waits until every namespace is consistent: the store is live, so a reading may be torn or have chores pending. */
+export async function auditStore(redis: Redis, blobs: string, hasWorkers: boolean): Promise<void> {
+  for (const namespace of await redis.smembers("tf:namespaces")) {
+    await until(`namespace ${namespace} is consistent`, () =>
+      audit(redis, namespace, blobs, hasWorkers).then(() => true),
+    );
+  }
+}
+
+async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers: boolean): Promise<void> {
+  const prefix = `tf:{${namespace}}:`;
+  const hash = (name: string) => redis.hgetall(prefix + name);
+  const rows = await readRows(redis, namespace);
+  const [needs, holds, values, cache] = [
+    await hash("needs"),
+    await hash("holds"),
+    await hash("values"),
+    await hash("cache"),
+  ];
+  const tasks = [...rows.values()].filter((row) => row.head !== "");
+
+  const counts: Record<string, number> = {};
+  for (const { profile, state } of tasks) counts[`${profile}:${state}`] = (counts[`${profile}:${state}`] ?? 0) + 1;
+  deepStrictEqual(
+    Object.fromEntries(Object.entries(await hash("counts")).map(([k, n]) => [k, Number(n)])),
+    counts,
+    "the counts are wrong",
+  );
+  deepStrictEqual(
+    new Set(await redis.hkeys(`${prefix}specs`)),
+    new Set(tasks.map((row) => row.key)),
+    "specs and rows differ",
+  );
+
+  const pins = new Map<string, number>();
+  const pin = (key: string) => pins.set(key, (pins.get(key) ?? 0) + 1);
+  for (const ids of [...Object.values(needs), ...Object.values(holds)]) {
+    for (const id of ids.match(/.{40}/g) ?? []) pin(rows.has(id) ? id : id.slice(8));
+  }
+  for (const timer of await redis.zrange(`${prefix}timers`, "0", "-1"))
+    if (timer.startsWith("uncache:")) pin(timer.slice(8));
+  for (const key of pins.keys()) ok(rows.has(key) && rows.get(key)!.keep !== DROPPED, `pinned row ${key} is gone`);
+  for (const row of rows.values()) {
+    const expected = (pins.get(row.key) ?? 0) + row.child;
+    ok(row.pins === expected, `row ${row.key} has ${row.pins} pins, not ${expected}`);
+    ok(row.state < DONE || row.pins > 0 || row.keep === 0 || row.keep === DROPPED, `row ${row.key} was never dropped`);
+    ok(row.state !== DONE || row.keep === DROPPED || row.key in values, `row ${row.key} has no value`);
+  }
+  for (const field of Object.keys(values)) ok(rows.has(field.split(/[:!]/)[0]!), `value ${field} has no row`);
+  for (const key of Object.keys(needs)) ok(rows.get(key)!.state < DONE, `ended row ${key} still has needs`);
+  for (const key of [...Object.values(cache), ...Object.values(await hash("keys"))])
+    ok(rows.has(key), `an index names the lost row ${key}`);
+
+  const named = Object.values(values).flatMap((text) => (text[0] === "b" ? [text.slice(1, 33)] : []));
+  const bundles = Object.values(await hash("deployments")).flatMap(
+    (manifest) => manifest.match(/\b[0-9a-f]{32}\b/g) ?? [],
+  );
+  const known = new Set([...named, ...bundles, ...(await redis.zrange(`${prefix}unowned-blobs`, "0", "-1"))]);
+  const folder = join(blobs, namespace);
+  for (const file of existsSync(folder) ? readdirSync(folder) : []) {
+    ok(known.has(file.match(/[0-9a-f]{32}/)?.[0] ?? ""), `blob ${file} has leaked`);
+  }
+
+  if (tasks.some((row) => row.state < DONE) || !hasWorkers) return;
+  const keys = (await redis.keys(`${prefix}*`)).map((key) => key.slice(prefix.length));
+  const leftovers = keys.filter((key) =>
+    /^(lanes?:|claims:|waiters:|children:|staged:|chores|outbox|\w+-queues)/.test(key),
+  );
+  deepStrictEqual(leftovers, [], `with no task unfinished, these are left: ${leftovers.join(", ")}`);
+}
