@@ -1,4 +1,5 @@
 import { footprint } from "./footprint.js";
+import { KeyIndex } from "./key-index.js";
 import { compareIds, type KeyId, keyId } from "./keys.js";
 import type { Reducer } from "./reducers.js";
 
@@ -15,7 +16,7 @@ const ENTRY_BYTES = 96;
 export class KeyTable {
   /** About how much memory the table takes. */
   bytes = 0;
-  private readonly slots = new Map<KeyId, number>();
+  private readonly index = new KeyIndex();
   private readonly keys: unknown[] = [];
   private readonly values: unknown[] = [];
   private readonly reduce: Reducer | undefined;
@@ -26,9 +27,8 @@ export class KeyTable {
 
   add(key: unknown, value: unknown): void {
     const id = keyId(key);
-    const slot = this.slots.get(id);
-    if (slot === undefined) {
-      this.slots.set(id, this.keys.length);
+    const slot = this.index.numberOf(id);
+    if (slot === this.keys.length) {
       this.keys.push(key);
       this.values.push(this.reduce ? value : [value]);
       this.bytes += ENTRY_BYTES + footprint(key) + (id === key ? 0 : footprint(id)) + footprint(value);
@@ -45,11 +45,11 @@ export class KeyTable {
 
   /** Each key once: sorted, or else in order of first arrival. */
   *groups(sorted = false): Generator<Group> {
-    const ids = sorted ? [...this.slots.keys()].sort(compareIds) : this.slots.keys();
-    for (const id of ids) {
-      const slot = this.slots.get(id) ?? 0;
+    const { ids } = this.index;
+    const inOrder = (a: number, b: number) => compareIds(ids[a] as KeyId, ids[b] as KeyId);
+    for (const slot of sorted ? [...ids.keys()].sort(inOrder) : ids.keys()) {
       const value = this.values[slot];
-      yield { id, key: this.keys[slot], values: this.reduce ? [value] : (value as unknown[]) };
+      yield { id: ids[slot] as KeyId, key: this.keys[slot], values: this.reduce ? [value] : (value as unknown[]) };
     }
   }
 }

@@ -8,6 +8,8 @@ export type KeyId = string | number;
 
 const SPELLED = "\uffff";
 const END = "\0";
+const FNV_PRIME = 0x01000193;
+const bits = new DataView(new ArrayBuffer(8));
 
 /**
  * Keys are equal when their contents are. The order of an object's fields, a Map or a Set does not count; 0 is -0,
@@ -27,13 +29,22 @@ export function compareIds(a: KeyId, b: KeyId): number {
 }
 
 /** FNV-1a with MurmurHash3's finaliser. Checkpoints depend on it: a change would move keys away from their state. */
-export function hashId(id: KeyId): number {
-  const text = typeof id === "string" ? id : String(id);
-  let hash = 0x811c9dc5;
-  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+export function hashId(id: KeyId, seed = 0x811c9dc5 | 0): number {
+  let hash = seed;
+  if (typeof id === "string") {
+    for (let at = 0; at < id.length; at++) hash = Math.imul(hash ^ id.charCodeAt(at), FNV_PRIME);
+  } else {
+    bits.setFloat64(0, id + 0);
+    for (let at = 0; at < 8; at += 2) hash = Math.imul(hash ^ bits.getUint16(at), FNV_PRIME);
+  }
+  return mix(hash) >>> 0;
+}
+
+/** Lets every bit affect every other. */
+export function mix(hash: number): number {
   hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
   hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
-  return (hash ^ (hash >>> 16)) >>> 0;
+  return hash ^ (hash >>> 16);
 }
 
 /** A letter for the kind, then the contents. No spelling is the start of another, so lists of them sort item by item. */
@@ -85,15 +96,13 @@ function spellText(text: string): string {
   return `${text.replaceAll("\0", "\0\x01")}\0\0`;
 }
 
-const bits = Buffer.alloc(8);
-
 /** IEEE 754 bits sort as their numbers do once positive numbers have the sign bit set, and negative ones are inverted. */
 function spellNumber(number: number): string {
   if (Number.isNaN(number)) return "\xff".repeat(8);
-  bits.writeDoubleBE(Math.abs(number));
-  bits.writeUInt8(bits.readUInt8() | 0x80);
-  if (number < 0) for (let at = 0; at < 8; at++) bits.writeUInt8(255 - bits.readUInt8(at), at);
-  return bits.toString("latin1");
+  bits.setFloat64(0, -Math.abs(number));
+  let spelled = "";
+  for (let at = 0; at < 8; at++) spelled += String.fromCharCode(bits.getUint8(at) ^ (number < 0 ? 0xff : 0));
+  return spelled;
 }
 
 function spellBigint(number: bigint): string {

@@ -42,9 +42,7 @@ export class Sender {
     } else if (window?.by === "time") {
       this.sendTimed(messages, window);
     } else if (reduce && !window) {
-      const table = this.tableAt(0);
-      for (const message of messages) table.add(key ? key(message) : 0, this.valueOf(message));
-      this.combinedBytes = table.bytes;
+      this.combine(messages);
     } else {
       for (const message of messages) this.routeItem([key ? key(message) : 0, this.valueOf(message)]);
     }
@@ -60,6 +58,13 @@ export class Sender {
     }
     this.combining.clear();
     this.combinedBytes = 0;
+  }
+
+  private combine(messages: readonly unknown[]): void {
+    const { key = () => 0, value = (message: unknown) => message } = this.edge;
+    const table = this.tableAt(0);
+    for (const message of messages) table.add(key(message), value(message));
+    this.combinedBytes = table.bytes;
   }
 
   private sendTimed(messages: readonly unknown[], window: TimeWindowRule): void {

@@ -59,7 +59,13 @@ export function flatMapping<T>(expand: (message: T, instance: Instance) => Await
       let out: unknown[] = [];
       for (const message of messages) {
         const result = expand(message as T, instance);
-        for (const item of result instanceof Promise ? await result : result) {
+        const items = result instanceof Promise ? await result : result;
+        // An iterator that may have to pause costs as much per item as a short word does to count.
+        if (Array.isArray(items) && out.length + items.length < BATCH_SIZE) {
+          for (let at = 0; at < items.length; at++) out.push(items[at]);
+          continue;
+        }
+        for (const item of items) {
           if (out.push(item) < BATCH_SIZE) continue;
           await forward(out);
           out = [];

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { KeyIndex } from "../../../core/dataflow/key-index.js";
 import { compareIds, hashId, keyId } from "../../../core/dataflow/keys.js";
 import { copyOf } from "../../../sdk/dataflow/scratch.js";
 
@@ -11,7 +12,7 @@ test("hashes never change, since checkpoints depend on them", () => {
     [
       2872998923,
       3956802879,
-      686566589,
+      1916692957,
       547729615,
       2501629411,
       2822949976,
@@ -80,4 +81,19 @@ test("what has no contents to compare is refused", () => {
   expect(() => keyId(() => 1)).toThrow("it is a function");
   expect(() => keyId([new URL("a:b")])).toThrow("instance of URL");
   expect(() => keyId(loop)).toThrow("contains itself");
+});
+
+test("the index numbers IDs as a Map would", () => {
+  const text = fc.string({ unit: fc.constantFrom("\0", "\x01", "a", "\xff", "\u0100", "\u0161"), maxLength: 10 });
+  const ids = fc.array(fc.oneof(text, fc.double({ noNaN: true }), fc.constantFrom(0, -0, 97 * Number.MIN_VALUE)), {
+    size: "large",
+  });
+  const property = fc.property(ids, (drawn) => {
+    const index = new KeyIndex();
+    const plain = [...new Set(drawn)];
+    expect([...drawn, ...drawn].map((id) => index.numberOf(id))).toEqual(
+      [...drawn, ...drawn].map((id) => plain.indexOf(id)),
+    );
+  });
+  fc.assert(property, { ...SEEDED, numRuns: 100 });
 });

@@ -59,7 +59,9 @@ describe("round-robin", () => {
     expect(expected.nodes.map(({ instances }) => instances.length)).toEqual(Array(256).fill(2));
     const orders = fc.shuffledSubarray(nodes(256), { minLength: 256 });
     fc.assert(
-      fc.property(orders, (joined) => void expect(makePlan(wide, joined)).toEqual(expected)),
+      fc.property(orders, (joined) => {
+        expect(makePlan(wide, joined)).toEqual(expected);
+      }),
       { seed: 1, numRuns: 5 },
     );
   });

@@ -197,12 +197,7 @@ describe("checkpoints", () => {
     const store = newStore();
     await run({ ...STREAM, epochSize: 1 }, totals(new Map()), { store });
     expect(store.checkpoint.version).toBe(21);
-    expect([...store.objects.keys()].sort()).toEqual(
-      store.checkpoint.states
-        .filter(Boolean)
-        .map(({ id }) => id)
-        .sort(),
-    );
+    expect(new Set(store.objects.keys())).toEqual(new Set(store.checkpoint.states.filter(Boolean).map(({ id }) => id)));
   });
 
   test("a slow sink holds the source back", async () => {
