@@ -6,7 +6,7 @@ import { parseId } from "../../core/ids.js";
 import { parseSpec } from "../../core/tasks/stored-spec.js";
 import { blobToProto, bytesOf } from "../../core/values/stored.js";
 import type { SessionRequest } from "../../proto/gen/index.js";
-import { handlersOf } from "../../services/api/handlers/index.js";
+import { handlerForTasks } from "../../services/api/handlers/index.js";
 import type { CallContext, Namespace } from "../../services/api/namespace.js";
 import { awaitValue } from "../../services/api/objects/await.js";
 import { Session } from "../../services/api/session.js";
@@ -104,7 +104,7 @@ export class ExecutorApi {
     if (request.kind === "upload") {
       return { response: blobToProto(await this.cache.upload(context.namespace, request.file, end.signal)) };
     }
-    const handler = request.service === "DeploymentService" ? undefined : handlersOf(request.service)[request.method];
+    const handler = handlerForTasks(request.service, request.method);
     if (handler && "unary" in handler) return { response: await handler.unary(context, request.request) };
     if (!handler || !("serverStream" in handler)) {
       throw new FleetError("PERMISSION_DENIED", `A task cannot call ${request.service}.${request.method}.`);

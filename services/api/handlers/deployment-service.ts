@@ -10,8 +10,9 @@ import type { CallContext } from "../namespace.js";
 import type { Handlers } from "./handler.js";
 
 export const deploymentService: Handlers<"DeploymentService"> = {
-  Deploy: { unary: deploy },
+  Deploy: { role: "deploy", unary: deploy },
   GetDeployment: {
+    role: "read",
     async unary({ namespace: { catalog } }, { version }) {
       const release = await (version ? catalog.release(version) : catalog.refresh());
       if (release.version === "") throw new FleetError("NOT_FOUND", "Nothing is deployed in this namespace.");

@@ -1,3 +1,4 @@
+import type { Role } from "../../../core/roles.js";
 import type { MethodName, RequestOf, ResponseOf, ServiceName } from "../../../proto/methods.js";
 import type { CallContext } from "../namespace.js";
 
@@ -8,7 +9,15 @@ export type ClientStream<Request, Response> = (
   requests: AsyncIterable<Request>,
 ) => Promise<Response>;
 
-export type Handler<Request, Response> =
+export type Handler<Request, Response> = Serving<Request, Response> & {
+  /**
+   * The least role that may call it: "read" changes nothing, "submit" makes or ends work and objects, "deploy" changes
+   * the code that runs, and "admin" changes the namespace itself. Tasks hold "submit".
+   */
+  role: Role;
+};
+
+type Serving<Request, Response> =
   | { unary: Unary<Request, Response> }
   | { serverStream: ServerStream<Request, Response> }
   | { clientStream: ClientStream<Request, Response> }

@@ -1,3 +1,4 @@
+import { allows, TASK_ROLE } from "../../../core/roles.js";
 import type { ServiceName } from "../../../proto/methods.js";
 import { deploymentService } from "./deployment-service.js";
 import type { Handler, Handlers } from "./handler.js";
@@ -17,4 +18,10 @@ export const SERVICE_NAMES = Object.keys(SERVICES) as ServiceName[];
 /** By method name, with the message types erased. */
 export function handlersOf(service: ServiceName): Record<string, Handler<unknown, unknown>> {
   return SERVICES[service] as Record<string, Handler<unknown, unknown>>;
+}
+
+/** Nothing, if there is no such method or a task may not call it. */
+export function handlerForTasks(service: ServiceName, method: string): Handler<unknown, unknown> | undefined {
+  const handler = SERVICE_NAMES.includes(service) ? handlersOf(service)[method] : undefined;
+  return handler?.role && allows(TASK_ROLE, handler.role) ? handler : undefined;
 }

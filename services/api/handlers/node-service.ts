@@ -4,6 +4,7 @@ import type { Handlers } from "./handler.js";
 
 export const nodeService: Handlers<"NodeService"> = {
   ListNodes: {
+    role: "read",
     async unary({ namespace }) {
       const nodes = await liveNodes(namespace.store);
       return {

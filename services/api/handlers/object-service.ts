@@ -27,14 +27,16 @@ const CONVERTIBLE_BYTES = 256 * 1024 * 1024;
 
 export const objectService: Handlers<"ObjectService"> = {
   Put: {
+    role: "submit",
     async unary(context, { value, parentId, index = 0 }) {
       const parent = context.task?.id ?? parentOf(parentId);
       await submit(context, { parent, tasks: [], puts: [{ index, value }], atomic: true });
       return { objectId: putId(parent, index) };
     },
   },
-  Upload: { clientStream: upload },
+  Upload: { role: "submit", clientStream: upload },
   Get: {
+    role: "read",
     async unary(context, { objectIds, acceptCbor = false }) {
       const ids = parseObjectIds(objectIds);
       const reply = new ReplyResults(acceptCbor);
@@ -43,9 +45,10 @@ export const objectService: Handlers<"ObjectService"> = {
       return { results: await reply.finish(context, ids) };
     },
   },
-  Download: { serverStream: download },
-  Wait: { unary: wait },
+  Download: { role: "read", serverStream: download },
+  Wait: { role: "read", unary: wait },
   Free: {
+    role: "submit",
     async unary(context, { objectIds }) {
       await free(context, parseObjectIds(objectIds));
       return {};

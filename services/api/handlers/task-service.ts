@@ -22,18 +22,19 @@ import { watchTasks } from "../tasks/watch.js";
 import type { Handlers } from "./handler.js";
 
 export const taskService: Handlers<"TaskService"> = {
-  Call: { unary: call },
-  Submit: { unary: submitBatch },
-  Session: { session: true },
+  Call: { role: "submit", unary: call },
+  Submit: { role: "submit", unary: submitBatch },
+  Session: { role: "submit", session: true },
   GetTask: {
+    role: "read",
     async unary({ namespace }, { id = "", explain }) {
       const [task] = await describeTasks(namespace.store, [parseId(id, "A task ID")]);
       if (!task) throw noSuchTask(id);
       return { task, causes: explain ? await findCauses(namespace.store, task) : undefined };
     },
   },
-  WatchTasks: { serverStream: watchTasks },
-  Cancel: { unary: cancel },
+  WatchTasks: { role: "read", serverStream: watchTasks },
+  Cancel: { role: "submit", unary: cancel },
 };
 
 export function parentOf(parentId: string | undefined): TaskId {
