@@ -21,4 +21,8 @@ function onRedis(name: string): System {
   };
 }
 
-export const SYSTEMS: readonly System[] = [onRedis("bullmq"), { name: "ray", prepare: prepareRay }];
+export const SYSTEMS: readonly System[] = [
+  onRedis("taskfleet"),
+  onRedis("bullmq"),
+  { name: "ray", prepare: prepareRay },
+];

@@ -1,0 +1,47 @@
+// Every task is submitted by its own `remote` call, with default options.
+import { get, put, type Ref } from "taskfleet";
+import { MIB, nextRow, range, SMALL_OBJECT_BYTES, STENCIL_WIDTH } from "../../workloads.js";
+import type { Repeat } from "../serve.js";
+import { add, blend, burn, echo, fib, sumPages } from "./tasks.js";
+
+type Input = number | Ref<number>;
+
+export const REPEATS: Record<string, Repeat> = {
+  independent: (size, seed, timed) => timed(() => get(range(size, seed).map((value) => echo.remote(value)))),
+
+  "round-trip": (_, seed, timed) => timed(async () => [await echo.remote(seed).get()]),
+
+  chain: (size, seed, timed) =>
+    timed(() => get([range(size - 1).reduce((last) => add.remote(last, 1), add.remote(seed, 1))])),
+
+  tree: (size, seed, timed) =>
+    timed(() => {
+      let level = range(size, seed).map((value) => echo.remote(value));
+      while (level.length > 1) {
+        const below = level;
+        level = range(below.length / 2).map((at) => add.remote(below[2 * at] as Input, below[2 * at + 1] as Input));
+      }
+      return get(level);
+    }),
+
+  stencil: (size, seed, timed) =>
+    timed(() => {
+      const step = (row: Input[]) => nextRow(row, (left, middle, right) => blend.remote(left, middle, right));
+      return get(range(size - 1).reduce(step, step(range(STENCIL_WIDTH, seed))));
+    }),
+
+  cpu: (size, seed, timed) => timed(() => get(range(size, seed).map((value) => burn.remote(value)))),
+
+  nested: (size, seed, timed) => timed(() => get([fib.remote(size, seed)])),
+
+  async "small-objects"(size, seed, timed) {
+    const objects = range(size, seed).map((value) => Buffer.from(String(value).padStart(SMALL_OBJECT_BYTES, "0")));
+    const fetched = await timed(async () => get(await Promise.all(objects.map((content) => put(content)))));
+    return fetched.map((content) => Number(content.toString()));
+  },
+
+  "large-object"(size, seed, timed) {
+    const content = Buffer.alloc(size * MIB, (seed % 255) + 1);
+    return timed(async () => [await sumPages.remote(await put(content)).get()]);
+  },
+};
