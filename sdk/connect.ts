@@ -18,12 +18,16 @@ export function connect(options: ConnectOptions = {}): Connection {
   if (ambient.inExecutor) {
     throw new FleetError("INVALID_ARGUMENT", "A deployed module cannot call connect(): its calls go to its own fleet.");
   }
-  const client = new Client(new GrpcTransport(resolveConnection(options)), { parent: randomTaskId() });
+  const resolved = resolveConnection(options);
+  const client = new Client(new GrpcTransport(resolved), { parent: randomTaskId(), leaseMs: resolved.ownerLeaseMs });
   reportUnheardFailures(client);
   ambient.client = client;
   const close = async () => {
     if (ambient.client === client) ambient.client = undefined;
-    await client.flush().finally(() => client.close());
+    await client.flush().finally(async () => {
+      await client.lease?.release();
+      client.close();
+    });
   };
   return { close, [Symbol.asyncDispose]: close };
 }

@@ -1,5 +1,6 @@
 import { FleetError, hasReason } from "../../core/errors.js";
 import { type ObjectId, putId, type TaskId } from "../../core/ids.js";
+import { OWNER_LEASE_MS } from "../../core/owners.js";
 import { Turnstile } from "../../core/signals.js";
 import { encodeValue } from "../../core/values/codec.js";
 import type { MethodName, RequestOf, ResponseOf, ServiceName } from "../../proto/methods.js";
@@ -13,6 +14,8 @@ import { getValues, type WaitLimits, waitUntilReady } from "./waits.js";
 export interface ClientOptions {
   /** The task that this client's tasks and puts belong to: a random root, or the task that is running. */
   parent: TaskId;
+  /** How long it keeps what it owns while it is silent. */
+  leaseMs?: number;
   /** Wraps each wait for other tasks. */
   whileWaiting?<T>(wait: Promise<T>): Promise<T>;
 }
@@ -24,6 +27,8 @@ export class Client {
   /** Refusals that no caller has been told of. */
   readonly unheard = new Set<FleetError>();
   onRefusal: ((error: FleetError) => void) | undefined;
+  /** Held while it owns something (sdk/owner.ts). */
+  lease: { id: Promise<string>; release(): Promise<void> } | undefined;
   private readonly channel: Channel;
   private readonly downloads = new Turnstile(16);
   private tasks = 0;
@@ -38,6 +43,10 @@ export class Client {
       if (this.unheard.size < 100) this.unheard.add(error);
       this.onRefusal?.(error);
     });
+  }
+
+  get leaseMs(): number {
+    return this.options.leaseMs ?? OWNER_LEASE_MS;
   }
 
   get unacknowledged(): number {

@@ -1,5 +1,6 @@
 import { FleetError, quote } from "../../core/errors.js";
 import { checkNamespace, DEFAULT_NAMESPACE } from "../../core/names.js";
+import { checkOwnerLease, OWNER_LEASE_MS } from "../../core/owners.js";
 import { type Duration, parseDuration } from "../../core/units.js";
 
 export interface ConnectOptions {
@@ -11,6 +12,8 @@ export interface ConnectOptions {
   namespace?: string;
   /** How long to keep trying after a gateway that had answered is lost. Default: TASKFLEET_RECONNECT_TIMEOUT, else 5 minutes. */
   reconnectTimeout?: Duration;
+  /** How long this process may be silent before its groups and actors end. Default: TASKFLEET_OWNER_LEASE, else 1 minute. */
+  ownerLease?: Duration;
 }
 
 export interface ResolvedConnection {
@@ -18,6 +21,7 @@ export interface ResolvedConnection {
   token: string | undefined;
   namespace: string;
   reconnectMs: number;
+  ownerLeaseMs: number;
 }
 
 export const DEFAULT_PORT = 7070;
@@ -29,6 +33,9 @@ export function resolveConnection(options: ConnectOptions): ResolvedConnection {
     addresses: addresses.map((address) => checkAddress(address.trim())),
     token: (options.token || env.TASKFLEET_TOKEN)?.trim() || undefined,
     namespace: checkNamespace(options.namespace || env.TASKFLEET_NAMESPACE || DEFAULT_NAMESPACE),
+    ownerLeaseMs: checkOwnerLease(
+      parseDuration(options.ownerLease ?? (env.TASKFLEET_OWNER_LEASE || OWNER_LEASE_MS), "ownerLease"),
+    ),
     reconnectMs: parseDuration(
       options.reconnectTimeout ?? (env.TASKFLEET_RECONNECT_TIMEOUT || "5m"),
       "reconnectTimeout",

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { OWNER_LEASE_MS } from "../../core/owners.js";
 import { UNIT } from "../../core/scheduling/resources.js";
 import { LEGAL_MOVES, STATE, type StateName, WAIT } from "../../core/tasks/states.js";
 
@@ -19,6 +20,7 @@ local redis, cmsgpack, struct, string, table, math, bit, ipairs, pairs, next, un
 local PREFIX, INPUT = KEYS[1], cmsgpack.unpack(ARGV[1])
 local NOW, MICROS = unpack(redis.call("TIME"))
 NOW, MICROS = NOW * 1000 + math.floor(MICROS / 1000), MICROS % 1000
+local OWNER_LEASE_MS = ${OWNER_LEASE_MS}
 local UNIT, LEASE_MS = ${UNIT}, ${LEASE_MS}
 local ${Object.keys(STATE).join(", ")} = ${Object.values(STATE).join(", ")}
 local STATE, WAIT = ${table(Object.entries(STATE))}, ${table(Object.entries(WAIT))}

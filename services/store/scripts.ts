@@ -112,6 +112,8 @@ export interface Scripts {
   >;
   deploy: Script<{ version: string; manifest: string; bundle: StoredText }, "ok" | "upload-gone">;
   "reserve-blob": Script<{ key: string; lifeMs: number }, "ok">;
+  "renew-owner": Script<{ owner: string; leaseMs: number }, "ok">;
+  "release-owner": Script<{ owner: string }, "ok">;
 
   heartbeat: Script<
     { report: NodeReport; record: NodeRecord; draining: boolean; join?: { total: Resources; size: string } },

@@ -4,12 +4,14 @@ import { deploymentService } from "./deployment-service.js";
 import type { Handler, Handlers } from "./handler.js";
 import { nodeService } from "./node-service.js";
 import { objectService } from "./object-service.js";
+import { ownerService } from "./owner-service.js";
 import { taskService } from "./task-service.js";
 
 const SERVICES: { [S in ServiceName]: Handlers<S> } = {
   DeploymentService: deploymentService,
   NodeService: nodeService,
   ObjectService: objectService,
+  OwnerService: ownerService,
   TaskService: taskService,
 };
 

@@ -8,9 +8,10 @@ local TAKE_BACK_MS = 400
 
 local function expireLeases()
   local leases = redis.call("ZRANGE", Nodes.LEASES, 0, 0)
-  if #leases == 0 then return end
+  if #leases == 0 and not Owners.anyLeases() then return end
   local lastRun = tonumber(redis.call("SET", PREFIX .. "maintained-at", NOW, "GET")) or NOW
   local outage = NOW - lastRun > OUTAGE_MS
+  Owners.expire(outage)
   for _, node in ipairs(redis.call("ZRANGEBYSCORE", Nodes.LEASES, "-inf", outage and "+inf" or NOW)) do
     if outage then redis.call("ZADD", Nodes.LEASES, NOW + LEASE_MS, node) else Nodes.remove(node) end
   end

@@ -38,6 +38,7 @@ function Tasks.finish(row, state)
   row.endedAt = NOW
   if row.extra.cacheKey then Cache.settle(row) end
   if row.extra.parent then Children.settle(row) end
+  if row.extra.owner then Owners.settle(row) end
   if row.refs > 0 then Dependencies.release(row) end
   if row.waiters ~= "" then Dependencies.wakeWaiters(row) end
   if row.watchers ~= "" then Notices.ended(row) end
