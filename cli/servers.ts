@@ -1,7 +1,9 @@
 // Starts servers from their flags.
+
 import { DefaultPolicy } from "../core/scheduling/local-policy.js";
 import { type Gateway, startGateway } from "../services/gateway/gateway.js";
 import { createLog } from "../services/host/log.js";
+import { startTracing } from "../services/host/tracing.js";
 import { Store } from "../services/store/store.js";
 import { executorEnvironment } from "../workers/supervisor/environment.js";
 import { startWorker, type Worker } from "../workers/supervisor/worker.js";
@@ -9,8 +11,13 @@ import { type GatewayFlags, type StoreFlags, totalResources, type WorkerFlags } 
 
 export { stopOnSignal } from "../services/host/shutdown.js";
 
-export function openStore(role: string, { redis, blobs, allowVolatileRedis, logLevel }: StoreFlags): Promise<Store> {
-  return Store.open({ redisUrl: redis, blobs, allowVolatileRedis, log: createLog(role, logLevel) });
+export async function openStore(
+  role: string,
+  { redis, blobs, allowVolatileRedis, logLevel }: StoreFlags,
+): Promise<Store> {
+  const log = createLog(role, logLevel);
+  await startTracing(role, log);
+  return Store.open({ redisUrl: redis, blobs, allowVolatileRedis, log });
 }
 
 export function openGateway(store: Store, { host, port, httpPort, retention }: GatewayFlags): Promise<Gateway> {

@@ -12,7 +12,10 @@ export interface SpecExtras {
   name?: string;
   after?: ObjectId[];
   holds?: ObjectId[];
+  /** The caller's span. */
   traceparent?: string;
+  /** The task's own span, as a `traceparent`, if the server that took it was tracing. */
+  trace?: string;
   /** How many ancestors it has among tasks. */
   depth?: number;
   /** It computes a lost result of this task again, under that task's ID. */

@@ -1,10 +1,12 @@
 // From a call in JavaScript to a task spec and its ID.
+
 import type { ObjectId, TaskId } from "../../core/ids.js";
 import { CHUNK_BYTES, checkLimit, LIMITS } from "../../core/limits.js";
 import { type IdentityArgument, LITERAL_BYTES, taskId } from "../../core/tasks/identity.js";
 import { type Encoded, type EncodedValue, encodeValue, sizeOf } from "../../core/values/codec.js";
 import { toLiteral } from "../../core/values/wire.js";
 import type { TaskOptions, TaskSpec, Value } from "../../proto/gen/index.js";
+import { activeTraceparent } from "../active-span.js";
 
 /** What all calls of one function, with one set of options, have in common. */
 export interface Call {
@@ -62,5 +64,7 @@ export function buildSpec(call: Call, values: readonly unknown[], parent: TaskId
   if (key) spec.key = key;
   if (options) spec.options = options;
   if (transient) spec.transient = true;
+  const traceparent = activeTraceparent();
+  if (traceparent) spec.traceparent = traceparent;
   return { id, spec, cargo };
 }

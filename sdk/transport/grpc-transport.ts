@@ -8,6 +8,7 @@ import { chunksOf } from "../../core/values/wire.js";
 import type { Blob, UploadResponse } from "../../proto/gen/index.js";
 import { serviceDefinition } from "../../proto/load.js";
 import type { MethodName, RequestOf, ResponseOf, ServiceName } from "../../proto/methods.js";
+import { activeTraceparent } from "../active-span.js";
 import { Gateways } from "./gateways.js";
 import type { ResolvedConnection } from "./options.js";
 import type { SessionListener, SessionWire, Transport } from "./transport.js";
@@ -118,6 +119,9 @@ export class GrpcTransport implements Transport {
       object
     >;
     const { channel, metadata } = this.gateways.open(() => call.cancel());
+    // A session outlives the span in which it was opened, so each of its tasks carries its own.
+    const traceparent = method === "Session" ? undefined : activeTraceparent();
+    if (traceparent) metadata.set("traceparent", traceparent);
     const call: ClientDuplexStream<object, object> = channel.makeBidiStreamRequest(
       path,
       requestSerialize,

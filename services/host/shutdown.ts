@@ -1,3 +1,5 @@
+import { tracer } from "./tracing.js";
+
 /** How long after the grace period a process may take to put things away. */
 const LAST_WORDS_MS = 1500;
 
@@ -15,13 +17,15 @@ export function stopOnSignal(graceMs: number, stop: (hurry: AbortSignal) => Prom
     if (stopping) return hurry.abort();
     stopping = true;
     setTimeout(() => hurry.abort(), Math.max(0, graceMs - LAST_WORDS_MS));
-    stop(hurry.signal).then(
-      () => process.exit(0),
-      (error: unknown) => {
-        console.error(error);
-        process.exit(1);
-      },
-    );
+    stop(hurry.signal)
+      .finally(() => tracer?.stop())
+      .then(
+        () => process.exit(0),
+        (error: unknown) => {
+          console.error(error);
+          process.exit(1);
+        },
+      );
   };
   process.on("SIGTERM", onSignal).on("SIGINT", onSignal);
 }

@@ -1,5 +1,7 @@
 // Plain reads of what the scripts write.
+
 import type { Resources } from "../../core/scheduling/resources.js";
+import { slices } from "../../core/slices.js";
 import type { Profile } from "../../core/tasks/profile.js";
 import type { StateBit } from "../../core/tasks/states.js";
 import type { StoredText } from "../../core/values/stored.js";
@@ -71,6 +73,14 @@ export function manifestOf(store: NamespaceStore, version: string): Promise<stri
 /** A task's return as it is stored, which may be the pointer to another object. */
 export async function rawReturn(store: NamespaceStore, key: string, index: number): Promise<StoredText | null> {
   return (await store.redis.hget(store.key("values"), index === 0 ? key : `${key}:${index}`)) as StoredText | null;
+}
+
+/** The specs of those rows that are tasks. A spec can be large, so they are read a few at a time. */
+export async function* storedSpecs(store: NamespaceStore, keys: string[]): AsyncGenerator<[key: string, spec: string]> {
+  for (const some of slices(keys, 250)) {
+    const specs = await store.redis.hmget(store.key("specs"), ...some);
+    for (const [at, spec] of specs.entries()) if (spec) yield [some[at] as string, spec];
+  }
 }
 
 export async function isStaged(store: NamespaceStore, batch: string): Promise<boolean> {

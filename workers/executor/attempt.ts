@@ -36,6 +36,7 @@ export class Attempt implements Scope {
   private ownClient: Client | undefined;
   private controller: AbortController | undefined;
   private readonly startedAt = performance.now();
+  private readonly startedAtMs = Date.now();
   private waits = 0;
   private waitingSince = 0;
   private waitedMs = 0;
@@ -147,6 +148,8 @@ export class Attempt implements Scope {
 
   private end(ending: Done | Failed): void {
     this.ending = ending;
+    if (this.assignment.spec[3]?.trace)
+      ending.ranMs = [this.startedAtMs, this.startedAtMs + performance.now() - this.startedAt];
     Attempt.running.delete(this.assignment.handle);
     this.ownClient?.close();
     this.link.send(ending);

@@ -4,6 +4,7 @@ import { unlessAborted } from "../../core/signals.js";
 import type { Encoded } from "../../core/values/codec.js";
 import type { Blob } from "../../proto/gen/index.js";
 import type { MethodName, RequestOf, ResponseOf, ServiceName } from "../../proto/methods.js";
+import { activeTraceparent } from "../../sdk/active-span.js";
 import type { SessionListener, SessionWire, Transport } from "../../sdk/transport/transport.js";
 import type { ApiRequest, ToExecutor, ValueFile } from "../link/messages.js";
 import type { Link } from "./link.js";
@@ -33,7 +34,7 @@ export class LinkTransport implements Transport {
     request: RequestOf<S, M>,
     signal?: AbortSignal,
   ): Promise<ResponseOf<S, M>> {
-    return this.ask({ kind: "rpc", service, method, request }, signal);
+    return this.ask({ kind: "rpc", service, method, request, traceparent: activeTraceparent() }, signal);
   }
 
   async *stream<S extends ServiceName, M extends MethodName<S>>(

@@ -1,8 +1,10 @@
 // An executor: loads one bundle, and runs the tasks that its supervisor sends. Arguments: the bundle, a spool folder.
+
 import { inspect } from "node:util";
 import { failureOf } from "../../core/failure.js";
 import { ambient } from "../../sdk/ambient.js";
 import type { ToExecutor } from "../link/messages.js";
+import { TRACE_FLAG } from "../link/spans.js";
 import { Attempt } from "./attempt.js";
 import { Link } from "./link.js";
 import { receiveReply } from "./link-transport.js";
@@ -43,6 +45,7 @@ process.on("uncaughtException", (error) => {
 });
 process.on("exit", () => link.journal());
 
+if (process.argv.includes(TRACE_FLAG)) (await import("./tracing.js")).registerTracing(link);
 await loadBundle(process.argv[2] ?? "").then(
   () => link.send({ kind: "loaded" }),
   (error: unknown) => link.send({ kind: "broken", failure: failureOf(error) }),

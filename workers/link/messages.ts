@@ -1,9 +1,11 @@
 // What a supervisor and its executors tell each other. An attempt is known by a number that the supervisor gives it.
+
 import type { TaskId } from "../../core/ids.js";
 import type { Encoded } from "../../core/values/codec.js";
 import type { StoredText } from "../../core/values/stored.js";
 import type { Failure, SessionRequest, SessionResponse } from "../../proto/gen/index.js";
 import type { ServiceName } from "../../proto/methods.js";
+import type { ExecutorSpan } from "./spans.js";
 
 /** The executor's file descriptors: the socket to its supervisor, and its journal. */
 export const LINK_FD = 3;
@@ -41,9 +43,12 @@ export type ToExecutor =
   | { kind: "reply"; call: number; response?: unknown; failure?: Failure; ended?: boolean };
 
 export type ApiRequest =
-  | { kind: "rpc"; service: ServiceName; method: string; request: unknown }
+  | { kind: "rpc"; service: ServiceName; method: string; request: unknown; traceparent?: string }
   | { kind: "upload"; file: ValueFile }
   | { kind: "download"; objectId: string };
+
+/** When a traced attempt started and ended, in milliseconds since 1970. */
+export type Interval = [start: number, end: number];
 
 export interface Done {
   kind: "done";
@@ -54,6 +59,7 @@ export interface Done {
   us: number;
   /** Present if it waited: the whole time. */
   wallUs?: number;
+  ranMs?: Interval;
 }
 
 export interface Failed {
@@ -63,6 +69,7 @@ export interface Failed {
   us: number;
   /** False: do not retry. A number: retry after so many milliseconds. */
   retry?: false | number;
+  ranMs?: Interval;
 }
 
 export type ApiMessage =
@@ -80,6 +87,7 @@ export type FromExecutor =
   | { kind: "skipped"; attempts: number[] }
   | { kind: "waiting" | "resumed"; attempt: number }
   | { kind: "memory"; rssBytes: number }
+  | { kind: "span"; span: ExecutorSpan }
   /** An uncaught error is about to end the process. */
   | { kind: "fatal"; attempt?: number; message: string }
   | ApiMessage;

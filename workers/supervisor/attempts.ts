@@ -3,6 +3,7 @@ import { storeFailure } from "../../core/values/stored.js";
 import type { Failure } from "../../proto/gen/index.js";
 import type { Blame, Outcome } from "../../services/store/node-protocol.js";
 import type { Committer } from "./committer.js";
+import type { AttemptSpans } from "./tracing.js";
 import type { Attempt, Work } from "./work.js";
 
 type Verdict = Omit<Outcome, "key" | "token">;
@@ -14,7 +15,10 @@ export class Attempts {
   /** By token: the claim's works, and how many of its attempts have no outcome yet. */
   readonly claims = new Map<number, { works: readonly Work[]; open: number }>();
 
-  constructor(private readonly committer: Committer) {}
+  constructor(
+    private readonly committer: Committer,
+    private readonly spans?: AttemptSpans,
+  ) {}
 
   add(token: number, works: readonly Work[]): void {
     const before = this.live.size;
@@ -49,7 +53,9 @@ export class Attempts {
     this.decide(attempt, { failure: storeFailure(failure), blame });
   }
 
-  private commit({ key, work }: Attempt, verdict: Verdict | undefined): void {
+  private commit(attempt: Attempt, verdict: Verdict | undefined): void {
+    const { key, work } = attempt;
+    this.spans?.write(attempt, verdict);
     const { token } = work.claim;
     if (verdict) this.committer.add(Object.assign(verdict, { key, token }));
     const claim = this.claims.get(token);

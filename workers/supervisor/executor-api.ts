@@ -98,7 +98,8 @@ export class ExecutorApi {
 
   private async open(call: number, request: ApiRequest): Promise<{ response?: unknown; ended?: boolean }> {
     const end = new AbortController();
-    const context = { ...this.context, signal: end.signal };
+    const traceparent = request.kind === "rpc" ? request.traceparent : undefined;
+    const context = { ...this.context, signal: end.signal, traceparent };
     this.calls.set(call, { end });
     if (request.kind === "download") return { response: await this.download(context, request.objectId, call) };
     if (request.kind === "upload") {

@@ -6,8 +6,10 @@ import { fileURLToPath } from "node:url";
 import { messageOf } from "../../core/errors.js";
 import { failureOf } from "../../core/failure.js";
 import { guard } from "../../services/host/guard.js";
+import { tracer } from "../../services/host/tracing.js";
 import { FrameReader, FrameWriter } from "../link/frames.js";
 import { type FromExecutor, LINK_FD, type ToExecutor } from "../link/messages.js";
+import { TRACE_FLAG } from "../link/spans.js";
 import type { Work } from "./work.js";
 
 export interface ExecutorListener {
@@ -103,7 +105,7 @@ export class ExecutorProcess {
   private spawn({ bundle, env }: Launch): void {
     if (this.killedFor !== undefined) return;
     // In a group of its own, so that Ctrl-C does not cut short a task that a drain would let finish.
-    const child = spawn(process.execPath, [MAIN, bundle, this.spool], {
+    const child = spawn(process.execPath, [MAIN, bundle, this.spool, ...(tracer ? [TRACE_FLAG] : [])], {
       env,
       detached: true,
       stdio: ["ignore", "inherit", "inherit", "pipe", this.journal],

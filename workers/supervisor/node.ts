@@ -5,6 +5,7 @@ import { slices } from "../../core/slices.js";
 import type { Failure } from "../../proto/gen/index.js";
 import type { Namespace } from "../../services/api/namespace.js";
 import type { PreparedTask } from "../../services/api/submission/prepare.js";
+import { tracer } from "../../services/host/tracing.js";
 import { newSubscriberId } from "../../services/store/namespace-store.js";
 import type { Claim, NodeMessage, NodeReport, QueueNews } from "../../services/store/node-protocol.js";
 import { Attempts } from "./attempts.js";
@@ -15,6 +16,7 @@ import { LocalScheduler } from "./local-scheduler.js";
 import type { Premises } from "./premises.js";
 import { Pullers } from "./pullers.js";
 import { Runner } from "./runner.js";
+import { AttemptSpans } from "./tracing.js";
 import type { Attempt } from "./work.js";
 
 export interface NodeListener {
@@ -54,7 +56,7 @@ export class Node {
     const report = (forQueue?: string) => this.report(forQueue);
     const dead = () => this.die();
     this.committer = new Committer(store, { report, dead, hasNews: () => this.offerGrew && !this.isStopped });
-    this.attempts = new Attempts(this.committer);
+    this.attempts = new Attempts(this.committer, tracer && new AttemptSpans(tracer, store, this.id));
     this.scheduler = new LocalScheduler(options.total, options.createPolicy(), cache, namespace, {
       start: (work) => (this.draining ? this.runner.reject(work) : this.runner.start(work)),
       reject: (work, failure) => this.runner.reject(work, failure),

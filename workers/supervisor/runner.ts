@@ -5,6 +5,7 @@ import { formatDuration } from "../../core/units.js";
 import { isBlob, parseBlob, type StoredText, storeBlob } from "../../core/values/stored.js";
 import type { Failure } from "../../proto/gen/index.js";
 import type { Namespace } from "../../services/api/namespace.js";
+import { tracer } from "../../services/host/tracing.js";
 import { type ApiMessage, type Done, type FromExecutor, monotonicMs, type RunTask } from "../link/messages.js";
 import { type Attempts, failedVerdict } from "./attempts.js";
 import type { Committer } from "./committer.js";
@@ -14,6 +15,7 @@ import { ExecutorPool } from "./executor-pool.js";
 import type { ExecutorListener, ExecutorProcess } from "./executor-process.js";
 import type { Premises } from "./premises.js";
 import { removeFolder } from "./scratch.js";
+import { relaySpan } from "./tracing.js";
 import type { Attempt, Work } from "./work.js";
 
 export interface RunnerContext extends Premises {
@@ -82,6 +84,8 @@ export class Runner implements ExecutorListener {
         return executor.kill("its module did not load");
       case "memory":
         return this.pool.weigh(executor, message.rssBytes);
+      case "span":
+        return tracer && relaySpan(tracer, message.span);
       case "fatal":
         executor.fatal = message;
         return;
@@ -130,6 +134,7 @@ export class Runner implements ExecutorListener {
     const startBy = monotonicMs() + START_BY_MS;
     work.executor?.send({ kind: "run", node, tasks, profiles: claim.profiles, inputs, files, startBy, stopOnWait });
     work.sent = true;
+    work.sentAtMs = Date.now();
     if (tasks.length > 1 || claim.expectedUs > 0) this.watchDeadline(work, startBy);
     this.startClock(work.current);
   }
@@ -173,9 +178,11 @@ export class Runner implements ExecutorListener {
     if (attempt?.work.executor !== executor) return;
     switch (message.kind) {
       case "done":
+        attempt.ranMs = message.ranMs;
         this.complete(attempt, executor, message);
         return this.end(attempt);
       case "failed":
+        attempt.ranMs = message.ranMs;
         this.context.committer.measure(attempt.profile.function, message.us, 0, false);
         this.context.attempts.fail(attempt, message.failure, message.retry);
         return this.end(attempt);

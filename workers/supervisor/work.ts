@@ -4,6 +4,7 @@ import type { Resources } from "../../core/scheduling/resources.js";
 import { type Profile, runsOnce } from "../../core/tasks/profile.js";
 import type { BlobPointer } from "../../core/values/stored.js";
 import type { Claim, ClaimedTask } from "../../services/store/node-protocol.js";
+import type { Interval } from "../link/messages.js";
 import type { ExecutorProcess } from "./executor-process.js";
 
 let handles = 0;
@@ -18,6 +19,7 @@ export class Attempt {
   state: "pending" | "waiting" | "resumed" | "ended" = "pending";
   /** Its outcome is decided, though its code may still be running. */
   reported = false;
+  ranMs: Interval | undefined;
   cancelTimer: (() => void) | undefined;
 
   constructor(
@@ -58,6 +60,7 @@ export class Work implements LocalTask {
   /** Whether it has been sent to its executor, and whether its start-by time has passed since. */
   sent = false;
   overdue = false;
+  sentAtMs = 0;
   /** How many of its attempts are pending or resumed, and how many wait for other tasks. */
   active: number;
   waiting = 0;

@@ -1,4 +1,5 @@
 // From a task as a caller wrote it to the record that the submit script takes. No I/O.
+import type { Span } from "@opentelemetry/api";
 import { FleetError } from "../../../core/errors.js";
 import { hashId, NIL_ID, type ObjectId, parseId, putId, returnId, type TaskId } from "../../../core/ids.js";
 import { checkLimit, LIMITS } from "../../../core/limits.js";
@@ -11,16 +12,20 @@ import {
   type StoredArgument,
   type StoredSpec,
 } from "../../../core/tasks/stored-spec.js";
+import { formatTraceparent, validTraceparent } from "../../../core/trace-context.js";
 import { decodeValue } from "../../../core/values/codec.js";
 import { blobFromProto, type StoredText, storeBlob, storeInline } from "../../../core/values/stored.js";
 import { fromLiteral } from "../../../core/values/wire.js";
 import type { Earlier, SessionPut, TaskSpec, Value } from "../../../proto/gen/index.js";
+import { tracer } from "../../host/tracing.js";
 import type { PutRecord, RowExtra, TaskRecord } from "../../store/scripts.js";
 import type { Release, Resolved } from "../catalog.js";
+import { startTaskSpan } from "./tracing.js";
 
 export interface PreparedTask {
   record: TaskRecord;
   resolved: Resolved;
+  span?: Span;
 }
 
 /** What the tasks of one request share. */
@@ -34,7 +39,6 @@ export interface Origin {
 }
 
 const NO_SLOTS: readonly never[] = [];
-const TRACEPARENT = /^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$/;
 
 const invalid = (message: string) => new FleetError("INVALID_ARGUMENT", message);
 
@@ -57,8 +61,11 @@ export function prepareTask(spec: TaskSpec, origin: Origin): PreparedTask {
   };
   const stored: StoredSpec = [origin.parent, counter, args];
   const extras = specExtras(spec, resolved, origin, after, holds);
-  if (extras) stored.push(extras);
-  const record: TaskRecord = { id: taskId(identity), profile: resolved.id, spec: JSON.stringify(stored) };
+  const id = taskId(identity);
+  const span = tracer && startTaskSpan(tracer, id, name, extras);
+  if (span) stored.push({ ...extras, trace: formatTraceparent(span.spanContext()) });
+  else if (extras) stored.push(extras);
+  const record: TaskRecord = { id, profile: resolved.id, spec: JSON.stringify(stored) };
   checkLimit(record.spec.length, LIMITS.specBytes, "Bytes of small arguments to one task");
 
   linkRecord(record, inputsOf(args), after, holds ?? NO_SLOTS);
@@ -67,7 +74,7 @@ export function prepareTask(spec: TaskSpec, origin: Origin): PreparedTask {
   if (spec.transient && !key) record.transient = true;
   const extra = rowExtra(key, resolved, identity);
   if (extra) record.extra = extra;
-  return { record, resolved };
+  return { record, resolved, span };
 }
 
 export function linkRecord(
@@ -169,8 +176,7 @@ function specExtras(
     name: options.name ? checkName(options.name, "A task's name") : undefined,
     after: after.length > 0 ? [...after] : undefined,
     holds,
-    // A context that does not parse is ignored, as the W3C standard asks.
-    traceparent: traceparent && TRACEPARENT.test(traceparent) ? traceparent : undefined,
+    traceparent: validTraceparent(traceparent),
     depth: origin.depth || undefined,
   };
 }

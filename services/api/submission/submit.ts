@@ -1,10 +1,12 @@
 // The one way in for tasks and puts, from gRPC clients and from running tasks alike.
+
 import { FleetError, quote } from "../../../core/errors.js";
 import type { ObjectId, TaskId } from "../../../core/ids.js";
 import { checkLimit, LIMITS } from "../../../core/limits.js";
 import { describeResources } from "../../../core/scheduling/resources.js";
 import { formatSize } from "../../../core/units.js";
 import type { SessionPut, TaskSpec } from "../../../proto/gen/index.js";
+import { tracer } from "../../host/tracing.js";
 import { PRESSURE } from "../../store/memory.js";
 import { liveNodes } from "../../store/queries.js";
 import type { Exception, PutRecord, Submission } from "../../store/scripts.js";
@@ -15,6 +17,7 @@ import { describeShortage } from "../tasks/waiting.js";
 import { type PreparedTask, preparePut, prepareTask } from "./prepare.js";
 import { record } from "./record.js";
 import { Spill } from "./spill.js";
+import { endTaskSpans } from "./tracing.js";
 
 export interface Order {
   /** Ignored for a running task, which is its own parent. */
@@ -138,6 +141,7 @@ async function submitOn(release: Release, context: CallContext, order: Order): P
   for (const exception of verdict.puts) {
     refuse(receipts.refusedPuts, positions.puts[exception[0]] as number, errorFor(exception));
   }
+  if (tracer) endTaskSpans(tracer, namespace.store, receipts);
   if (verdict.unserved?.length) receipts.warnings = await warnAbout(context, accepted, verdict.unserved);
   return receipts;
 }

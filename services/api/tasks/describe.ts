@@ -53,6 +53,7 @@ function toTask(described: Described, nodes: readonly LiveNode[]): Task {
     state: protoState(row.state),
     nodeId: row.node,
     version: profile.version,
+    traceparent: extras.trace,
     returnIds: returnIds(id, profile.returns),
     submittedAtMs: row.submittedAt,
     readyAtMs: row.readyAt,
