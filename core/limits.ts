@@ -17,6 +17,8 @@ export const LIMITS = {
   tasksPerRequest: 200_000,
   idsPerRequest: 200_000,
   functionsPerDeployment: 10_000,
+  /** Streaming dataflows of one namespace that have a checkpoint. */
+  streams: 10_000,
   nameLength: 256,
   keyLength: 1024,
   /** Tasks that submit tasks that submit tasks. */

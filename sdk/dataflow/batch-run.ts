@@ -12,12 +12,7 @@ export async function runBatch(definition: Definition, args: unknown[], host: Ho
     await host.cancel(started.map(({ receipt }) => receipt));
     throw error;
   });
-  const sum = (count: "read" | "late") => receipts.reduce((total, receipt) => total + receipt[count], 0);
-  host.report({ version: 1, read: sum("read"), late: sum("late") });
-  const result = await dispatcher.result(receipts);
-  await host.free([
-    ...started.flatMap(({ parcels }) => parcels.flat()),
-    ...receipts.flatMap(({ chunks }) => chunks.flat()),
-  ]);
-  return result;
+  // The parcels still hold their chunks, for a retry. All go together when the run ends.
+  await host.free(receipts.flatMap(({ chunks, collected }) => [...chunks.flat(), ...collected]));
+  return dispatcher.result(receipts);
 }

@@ -1,4 +1,5 @@
 import { checkGraph } from "../../core/dataflow/graph.js";
+import type { Ref } from "../ref.js";
 import type { Blueprint } from "./blueprint.js";
 import type { Source } from "./connectors/connector.js";
 import { jsonLinesSource, type LineOptions, type ParseOptions, textSource } from "./connectors/file-sources.js";
@@ -7,7 +8,7 @@ import { type RedisEntry, type RedisStreamOptions, redisStreamSource } from "./c
 import { Draft, type VertexOptions } from "./draft.js";
 import { Flow } from "./flow.js";
 import type { Definition } from "./options.js";
-import { fillOutputs, type ObjectOf } from "./output.js";
+import { fillOutputs } from "./output.js";
 
 /** Where a graph begins: each method adds a source. */
 export class FlowBuilder {
@@ -40,7 +41,7 @@ export class FlowBuilder {
   }
 
   /** The items of objects that are arrays, given as Refs or IDs. */
-  objects<T>(refs: readonly (ObjectOf<T[]> | string)[], options: VertexOptions = {}): Flow<T> {
+  objects<T>(refs: readonly (Ref<T[]> | string)[], options: VertexOptions = {}): Flow<T> {
     return this.add("objects", objectsSource<T>(refs), options);
   }
 

@@ -6,7 +6,7 @@ import type { Workspace } from "../../core/dataflow/workspace.js";
 import { blaming, placeOf } from "./blame.js";
 import type { Blueprint, Instance, WorkVertex } from "./blueprint.js";
 import type { SinkWriter } from "./connectors/connector.js";
-import type { InstanceHost } from "./host.js";
+import type { InstanceHost, Stored } from "./host.js";
 import type { Forward } from "./operators.js";
 import { Outbox } from "./outbox.js";
 import type { Chunks, InstanceCall, InstanceState } from "./protocol.js";
@@ -27,9 +27,10 @@ const TAILS_BYTES = 2 * 1024 * 1024;
 export class Chain {
   /** Takes the messages of the stage's first vertex. */
   readonly push: Forward;
-  /** These three are filled by `close`. */
+  /** These four are filled by `close`. */
   readonly operators: InstanceState["operators"] = [];
   readonly results: InstanceState["results"] = [];
+  readonly collected: Stored[] = [];
   readonly outputs: { lanes: Chunks[]; newest: number | null }[] = [];
   /** Feeders first, so that what one emits as it closes passes through the rest. */
   private readonly closers: ((ending: boolean) => Promise<unknown>)[] = [];
@@ -119,6 +120,7 @@ export class Chain {
           close: async () => {
             const mayInline = work.as === "messages" && blueprint.mode === "BATCH";
             for (const { chunks, tail } of await outbox.close(mayInline ? TAILS_BYTES : 0)) {
+              if (work.as === "messages") this.collected.push(...chunks);
               this.results.push([name, { chunks: [...earlier, ...chunks], tail }]);
             }
           },

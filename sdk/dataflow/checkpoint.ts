@@ -1,6 +1,6 @@
 import { FleetError } from "../../core/errors.js";
 import type { Epoch } from "./dispatcher.js";
-import type { Progress, Stored } from "./host.js";
+import type { Stored } from "./host.js";
 import type { Setup } from "./setup.js";
 
 export const CHECKPOINT_FORMAT = 1;
@@ -14,8 +14,13 @@ export interface Delivery extends Epoch {
 }
 
 /** All that a stream resumes from. Its `epoch` is the last that every instance but the sinks has committed. */
-export interface Checkpoint extends Epoch, Progress {
+export interface Checkpoint extends Epoch {
   format: number;
+  /** The last epoch that every instance has committed. */
+  version: number;
+  /** How many messages the sources have read, and how many came too late for their window. */
+  read: number;
+  late: number;
   run: string;
   setup: Setup;
   /** Of the graph: what must not change while its state lives. */
@@ -32,8 +37,8 @@ export interface Checkpoint extends Epoch, Progress {
 export interface Checkpoints {
   /** Takes the stream over: from now on, saves by whoever had it before are refused. */
   open(): Promise<Checkpoint | null>;
-  /** False if the stream has been taken over. */
-  save(checkpoint: Checkpoint): Promise<boolean>;
+  /** Retains it and all that it names until the next save. Gives the objects that the caller may now release. */
+  save(checkpoint: Checkpoint): Promise<Stored[]>;
 }
 
 export function checkFormat({ format }: Checkpoint): void {

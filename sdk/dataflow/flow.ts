@@ -3,13 +3,14 @@ import { EDGE_KINDS, type EdgeKind, invalid, wholeNumber } from "../../core/data
 import { JOIN_KINDS, type JoinKind } from "../../core/dataflow/join.js";
 import { type Reduction, reducerOf } from "../../core/dataflow/reducers.js";
 import { quote } from "../../core/errors.js";
+import type { Ref } from "../ref.js";
 import type { Instance, Work } from "./blueprint.js";
 import { type Sink, type SinkFunction, sinkOf } from "./connectors/connector.js";
 import { type FileSinkOptions, jsonLinesSink, textSink } from "./connectors/file-sinks.js";
 import { type RedisStreamSinkOptions, redisStreamSink } from "./connectors/redis-streams.js";
 import type { Input, Outlet, VertexOptions } from "./draft.js";
 import { type Awaitable, type Compute, computing, filtering, flatMapping, mapping } from "./operators.js";
-import { type ObjectOf, Output } from "./output.js";
+import { Output } from "./output.js";
 import { type CountWindow, type TimeWindow, windowRule } from "./window-rule.js";
 
 export interface Window<T> {
@@ -144,7 +145,7 @@ export class Flow<T> extends Aggregable<T, false> {
   }
 
   /** As `collect`, for results of any size: Refs to objects, each an array of messages. */
-  toObjects(options: VertexOptions = {}): Output<ObjectOf<T[]>[]> {
+  toObjects(options: VertexOptions = {}): Output<Ref<T[]>[]> {
     return new Output(this.direct("objects", { kind: "result", as: "objects" }, options).vertex.name);
   }
 

@@ -16,6 +16,8 @@ export interface InstanceHost {
   revive: Revive;
   put(value: unknown): Promise<Stored>;
   get(object: Stored | string): Promise<unknown>;
+  /** As `get`, for an object that is known to exist. */
+  read(object: Stored): Promise<unknown>;
 }
 
 export interface InstanceTask {
@@ -27,14 +29,6 @@ export interface InstanceTask {
   returns: number;
   node: string | undefined;
   resources: Resources;
-}
-
-export interface Progress {
-  /** The last epoch that every instance has committed. */
-  version: number;
-  /** How many messages the sources have read, and how many came too late for their window. */
-  read: number;
-  late: number;
 }
 
 /** What a run needs from where it runs: a fleet, or the caller's own process. */
@@ -49,5 +43,4 @@ export interface Host extends InstanceHost {
   start(task: InstanceTask): Stored[];
   cancel(objects: Stored[]): Promise<void>;
   free(objects: Stored[]): Promise<void>;
-  report(progress: Progress): void;
 }

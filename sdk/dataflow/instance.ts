@@ -41,12 +41,13 @@ export async function runInstance(
     );
     const { ended, position } = fed;
     await chain.close(ended && !saved?.ended);
-    const { operators, results, outputs } = chain;
+    const { operators, results, collected, outputs } = chain;
     return [
       {
         ...fed,
         sent: outputs.map(({ lanes }) => lanes.some(({ chunks, tail }) => chunks.length + tail.length > 0)),
         chunks: outputs.map(({ lanes }) => lanes.flatMap(({ chunks }) => chunks)),
+        collected,
         results: ended ? results : [],
       },
       streaming

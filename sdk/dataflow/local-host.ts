@@ -24,6 +24,8 @@ export function localHost(
   store: LocalStore = { objects: new Map(), checkpoint: null },
 ): Host {
   const { objects } = store;
+  /** On a fleet, the values that name these keep them after they are released. */
+  const collected = new Set<string>();
   const stop = new AbortController();
   const revive = (_kind: string, id: string) => ({
     id,
@@ -47,7 +49,9 @@ export function localHost(
     const parcels = Promise.all(inputs.map((edge) => Promise.all(edge.map((parcel) => host.get(parcel)))));
     const ready = (await Promise.all([saved, parcels, setImmediate()])) as [InstanceState | null, Parcel[][], unknown];
     const own = copyOf(args, revive);
-    return copyOf(await runInstance(definition, host, own, call, ready[0], ready[1]), revive);
+    const returns = await runInstance(definition, host, own, call, ready[0], ready[1]);
+    for (const { id } of returns[0].collected) collected.add(id);
+    return copyOf(returns, revive);
   };
   const host: Host = {
     id: randomUUID(),
@@ -59,6 +63,7 @@ export function localHost(
       if (!objects.has(id)) throw new FleetError("UNKNOWN_REFERENCE", `This process has no object ${id}.`);
       return copyOf(await objects.get(id), revive);
     },
+    read: (object) => host.get(object),
     nodes: async () => [roomyNode()],
     setUp: async () => setUp({ ...definition, options: { mode, parallelism } }, args, await host.nodes()),
     start(task) {
@@ -67,14 +72,13 @@ export function localHost(
     },
     cancel: async () => stop.abort(new FleetError("TASK_CANCELLED", "The run has ended.")),
     async free(freed) {
-      for (const { id } of freed) objects.delete(id);
+      for (const { id } of freed) if (!collected.has(id)) objects.delete(id);
     },
-    report() {},
     checkpoints: {
       open: async () => store.checkpoint,
       async save(checkpoint) {
         store.checkpoint = checkpoint;
-        return true;
+        return [];
       },
     },
   };

@@ -53,6 +53,6 @@ export class Outbox {
 
 /** Fetches one chunk at a time. */
 export async function* unpack({ chunks, tail }: Chunks, host: InstanceHost): AsyncGenerator<unknown[]> {
-  for (const chunk of chunks) yield (await host.get(chunk)) as unknown[];
+  for (const chunk of chunks) yield (await host.read(chunk)) as unknown[];
   if (tail.length > 0) yield tail;
 }

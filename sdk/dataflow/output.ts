@@ -1,11 +1,6 @@
 import { invalid } from "../../core/dataflow/graph.js";
 import { isPlainObject } from "../../core/values/shapes.js";
 
-export interface ObjectOf<T> {
-  id: string;
-  get(): Promise<T>;
-}
-
 /** Stands, in what `build` returns, for the value that a sink will have when the run ends. */
 export class Output<T> {
   /** Only for the compiler. */

@@ -48,6 +48,8 @@ export interface Receipt {
   sent: boolean[];
   /** For each output edge, the objects that its parcels name. */
   chunks: Stored[][];
+  /** The objects that `collect` added in this epoch. The state and the last receipt hold them while they are needed. */
+  collected: Stored[];
   /** Empty until the instance has ended. */
   results: InstanceState["results"];
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Family } from "../../core/dataflow/family.js";
-import { FleetError } from "../../core/errors.js";
+import { unlessAborted } from "../../core/signals.js";
 import type { Blueprint } from "./blueprint.js";
 import type { Checkpoint, Delivery } from "./checkpoint.js";
 import { Dispatcher, type Epoch, inputsOf, type Member, type Started } from "./dispatcher.js";
@@ -142,6 +142,7 @@ class StreamRun {
     const spent = [
       ...states.filter((state) => state !== null),
       ...started.map(({ receipt }) => receipt),
+      ...receipts.flatMap(({ collected }) => collected),
       ...outputs.filter((output) => !toSinks.includes(output)).flatMap(({ objects }) => objects),
     ];
     const change = {
@@ -176,16 +177,10 @@ class StreamRun {
     const { version } = this.family;
     const { deliveries, ...rest } = { ...this.checkpoint, ...change };
     const checkpoint = { ...rest, version, deliveries: deliveries.filter(({ epoch }) => epoch > version) };
-    if (!(await this.host.checkpoints.save(checkpoint))) {
-      throw new FleetError(
-        "ABORTED",
-        "The stream was started again, or reset, by another call, which has taken it over.",
-      );
-    }
+    const saved = await this.host.checkpoints.save(checkpoint);
     this.checkpoint = checkpoint;
-    this.host.report({ version, read: checkpoint.read, late: checkpoint.late });
     const delivered = deliveries.filter(({ epoch }) => epoch <= version).flatMap(({ objects }) => objects);
-    void this.watch(this.host.free([...spent, ...delivered]));
+    void this.watch(this.host.free([...saved, ...spent, ...delivered]));
   }
 
   private seal<T>(step: () => Promise<T>): Promise<T> {
@@ -208,14 +203,7 @@ class StreamRun {
   }
 
   private unlessStopped<T>(work: Promise<T> | T): Promise<T> {
-    return new Promise<T>((resolve, reject) => {
-      const stop = () => reject(this.signal.reason);
-      if (this.signal.aborted) stop();
-      this.signal.addEventListener("abort", stop);
-      void Promise.resolve(work)
-        .then(resolve, reject)
-        .finally(() => this.signal.removeEventListener("abort", stop));
-    });
+    return unlessAborted(Promise.resolve(work), this.signal);
   }
 }
 

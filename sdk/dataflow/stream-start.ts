@@ -1,5 +1,6 @@
 import { vertexNamed } from "../../core/dataflow/graph.js";
 import { FleetError, quote } from "../../core/errors.js";
+import { blaming } from "./blame.js";
 import type { Blueprint } from "./blueprint.js";
 import { buildBlueprint } from "./builder.js";
 import { CHECKPOINT_FORMAT, type Checkpoint, checkFormat } from "./checkpoint.js";
@@ -17,6 +18,10 @@ export async function openStream(
   if (saved && (saved.endedBy ?? host.id) === host.id) {
     const blueprint = buildBlueprint(definition, args, saved.setup.parallelism);
     checkShape(definition.name, saved.shape, shapeOf(blueprint));
+    for (const [name, layout] of saved.setup.layouts) {
+      const { work } = vertexNamed(blueprint, name);
+      if (work.kind === "source") await blaming(`Vertex ${quote(name)}`, () => work.source.verify?.(layout));
+    }
     return { blueprint, checkpoint: saved };
   }
   const setup = await host.setUp();

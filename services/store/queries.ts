@@ -8,6 +8,7 @@ import type { StoredText } from "../../core/values/stored.js";
 import type { NamespaceStore } from "./namespace-store.js";
 import type { NodeRecord } from "./node-protocol.js";
 import { packer } from "./packing.js";
+import type { StreamRecord } from "./scripts.js";
 
 export interface LiveNode extends NodeRecord {
   id: string;
@@ -43,6 +44,11 @@ export async function liveNodes(store: NamespaceStore): Promise<LiveNode[]> {
 /** By function name: the typical duration and result size that nodes have measured. */
 export function measures(store: NamespaceStore): Promise<Map<string, Measure>> {
   return readPacked(store, "measures");
+}
+
+/** By name. */
+export function savedStreams(store: NamespaceStore): Promise<Map<string, StreamRecord>> {
+  return readPacked(store, "streams");
 }
 
 /** How many rows of the task table have each profile and state. */

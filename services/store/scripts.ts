@@ -92,6 +92,13 @@ export interface Described {
   now: number;
 }
 
+/** A streaming dataflow, and its latest checkpoint. */
+export interface StreamRecord {
+  taskId: TaskId;
+  progress?: { version: number; read: number; late: number; ended: boolean };
+  savedAt?: number;
+}
+
 type Script<Input, Reply> = { input: Input; reply: Reply };
 
 export interface Scripts {
@@ -102,7 +109,7 @@ export interface Scripts {
     "ok" | "stale" | "expired"
   >;
   read: Script<{ ids: ObjectId[]; subscriber: string; values: boolean }, ReadReply[]>;
-  free: Script<{ ids: ObjectId[]; byTask: boolean }, "ok">;
+  free: Script<{ ids: ObjectId[]; byTask: string | false }, "ok">;
   cancel: Script<{ keys: string[] }, { cancelled: number } | { unknown: number }>;
   describe: Script<{ keys: string[] }, (Described | false)[]>;
   snapshot: Script<{ keys: string[] } | { cursor: string }, { cursor: string; changes: string[] }>;
@@ -111,6 +118,14 @@ export interface Scripts {
     { tooOld: true } | { epoch: number; position: number; changes: string[] }
   >;
   deploy: Script<{ version: string; manifest: string; bundle: StoredText }, "ok" | "upload-gone">;
+  stream: Script<
+    { name: string } & (
+      | { reset: true }
+      | { fence: Fence; taskId: TaskId; limit: number }
+      | { fence: Fence; checkpoint: ObjectId; progress: StreamRecord["progress"] }
+    ),
+    { checkpoint?: ObjectId; refused?: "stale" | "taken" | "expired" | "full" }
+  >;
   "reserve-blob": Script<{ key: string; lifeMs: number }, "ok">;
   "renew-owner": Script<{ owner: string; leaseMs: number }, "ok">;
   "release-owner": Script<{ owner: string }, "ok">;

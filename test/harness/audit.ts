@@ -86,6 +86,8 @@ async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers:
   }
   for (const timer of await redis.zrange(`${prefix}timers`, "0", "-1"))
     if (timer.startsWith("uncache:")) pin(timer.slice(8));
+  for (const stream of Object.values(await redis.hgetallBuffer(`${prefix}streams`)).map((data) => unpack(data)))
+    if (stream.checkpoint) pin(stream.checkpoint);
   for (const key of pins.keys()) ok(rows.has(key) && rows.get(key)!.keep !== DROPPED, `pinned row ${key} is gone`);
   for (const row of rows.values()) {
     const expected = (pins.get(row.key) ?? 0) + row.child;

@@ -20,6 +20,8 @@ export interface Source<T, Position = unknown, Layout = unknown> {
   endless?: boolean;
   /** Runs once, before anything else: refuse here what cannot work, and find what all instances must agree on. */
   survey?(): Awaitable<Layout>;
+  /** Runs when a stream resumes: refuse here if the positions no longer mean what they did. */
+  verify?(layout: Layout): Awaitable<unknown>;
   /** Yields what is there now, each batch with the position after it. It must not wait for more. */
   read(
     reading: Reading<Position, Layout>,

@@ -62,6 +62,14 @@ function lineSource<T>(
   const format: LineFormat = { encoding, maxLineBytes: wholeNumber(parseSize(maxLine, "maxLine"), "maxLine", 2 ** 28) };
   return {
     survey: async () => (await Promise.all(list.map((path) => filesAt(resolve(path))))).flat(),
+    async verify(files) {
+      for (const { path, size, modifiedMs } of files) {
+        const [now] = await filesAt(path, true);
+        if (now?.size === size && now.modifiedMs === modifiedMs) continue;
+        const message = `${JSON.stringify(path)} has changed since the stream began. Reset the stream to read it anew.`;
+        throw new FleetError("BAD_CONFIGURATION", message);
+      }
+    },
     async *read(reading) {
       const total = reading.layout.reduce((sum, { size }) => sum + size, 0);
       const [start, end] = shareOf(total, reading);
@@ -84,7 +92,7 @@ async function filesAt(path: string, nested = false): Promise<SizedFile[]> {
     const why = cause.code === "ENOENT" ? "there is no such file on the worker" : cause.code;
     throw new FleetError("NOT_FOUND", `Cannot read ${JSON.stringify(path)}: ${why}.`, { cause });
   });
-  if (stats.isFile()) return [{ path, size: stats.size }];
+  if (stats.isFile()) return [{ path, size: stats.size, modifiedMs: stats.mtimeMs }];
   if (nested || !stats.isDirectory()) throw invalid(`Cannot read ${JSON.stringify(path)}: it is not a regular file.`);
   const names = (await readdir(path)).filter((name) => !name.startsWith(".")).sort();
   return (await Promise.all(names.map((name) => filesAt(join(path, name), true)))).flat();

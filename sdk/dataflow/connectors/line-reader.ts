@@ -7,6 +7,7 @@ import { formatSize } from "../../../core/units.js";
 export interface SizedFile {
   path: string;
   size: number;
+  modifiedMs: number;
 }
 
 export interface LineFormat {

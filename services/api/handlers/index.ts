@@ -1,5 +1,6 @@
 import { allows, TASK_ROLE } from "../../../core/roles.js";
 import type { ServiceName } from "../../../proto/methods.js";
+import { dataflowService } from "./dataflow-service.js";
 import { deploymentService } from "./deployment-service.js";
 import type { Handler, Handlers } from "./handler.js";
 import { nodeService } from "./node-service.js";
@@ -8,6 +9,7 @@ import { ownerService } from "./owner-service.js";
 import { taskService } from "./task-service.js";
 
 const SERVICES: { [S in ServiceName]: Handlers<S> } = {
+  DataflowService: dataflowService,
   DeploymentService: deploymentService,
   NodeService: nodeService,
   ObjectService: objectService,

@@ -9,5 +9,6 @@ export function parseObjectIds(texts: readonly string[] = []): ObjectId[] {
 }
 
 export async function free({ namespace, task }: CallContext, ids: readonly ObjectId[]): Promise<void> {
-  for (const some of slices(ids, 1000)) await namespace.store.run("free", { ids: some, byTask: task !== undefined });
+  for (const some of slices(ids, 1000))
+    await namespace.store.run("free", { ids: some, byTask: task?.fence.key ?? false });
 }

@@ -1,5 +1,5 @@
 -- Releases objects. A task's returns go together, when all are released. Safe to repeat.
--- Input: ids, byTask (a running task lets go of its own children).
+-- Input: ids, byTask (the key of a running task, which lets go of its own children).
 
 Objects.preload(INPUT.ids)
 for _, id in ipairs(INPUT.ids) do
@@ -16,4 +16,5 @@ for _, id in ipairs(INPUT.ids) do
     if INPUT.byTask then Children.disown(row) end
   end
 end
+if INPUT.byTask then Children.forget(INPUT.byTask, 2 * #INPUT.ids) end
 return Script.finish("ok")

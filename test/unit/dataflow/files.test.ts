@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
-import { run } from "./in-process.js";
+import { newStore, run } from "./in-process.js";
 
 const folder = mkdtempSync(join(tmpdir(), "tf-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -100,4 +100,14 @@ test("an instance that fails leaves no part file", async () => {
   expect(readdirSync(out)).toEqual([]);
   await run({}, (flow) => flow.array(["a", "", "b"]).toTextFiles(out));
   expect(await lines(out)).toEqual(["a", "", "b"]);
+});
+
+test("a stream does not resume in a file that has changed", async () => {
+  const store = newStore();
+  const path = file("changing.jsonl", "1\n");
+  const start = () => run({ mode: "STREAMING", parallelism: 1 }, (flow) => flow.jsonLines(path).collect(), { store });
+  await start();
+  store.checkpoint.endedBy = null;
+  file("changing.jsonl", "0\n1\n");
+  await expect(start()).rejects.toThrow("has changed since the stream began");
 });

@@ -179,7 +179,7 @@ describe("checkpoints", () => {
                 expect(checkpoint.version).toBeGreaterThanOrEqual(version);
                 if (saves < after || stored) version = (await host.checkpoints.save(checkpoint)) && checkpoint.version;
                 if (saves++ >= after) throw new Error("crash");
-                return true;
+                return [];
               },
             },
           });

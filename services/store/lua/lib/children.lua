@@ -26,6 +26,18 @@ function Children.disown(row)
   Retention.unpin(row)
 end
 
+--- Takes children that were let go off the list, so that it stays short however long the parent runs.
+--- It looks at the oldest `count`, and moves those still held to the back.
+function Children.forget(parentKey, count)
+  local keys, held = redis.call("LPOP", listOf(parentKey), count) or {}, {}
+  Rows.preload(keys)
+  for _, key in ipairs(keys) do
+    local row = Rows.get(key)
+    if row and row.child == 1 then held[#held + 1] = key end
+  end
+  Script.callInSlices("RPUSH", listOf(parentKey), held)
+end
+
 --- The latest children's keys.
 function Children.latest(parent, count)
   return redis.call("LRANGE", listOf(parent.key), -count, -1)
