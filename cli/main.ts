@@ -6,6 +6,7 @@ import { deploy } from "./commands/deploy.js";
 import { dev } from "./commands/dev.js";
 import { gateway } from "./commands/gateway.js";
 import { run } from "./commands/run.js";
+import { sequence } from "./commands/sequence.js";
 import { why } from "./commands/why.js";
 import { worker } from "./commands/worker.js";
 import { printable } from "./terminal.js";
@@ -21,6 +22,7 @@ program.addCommand(gateway);
 program.addCommand(worker);
 program.addCommand(deploy);
 program.addCommand(run);
+program.addCommand(sequence);
 program.addCommand(why);
 
 // A reader that has had enough, such as `head`, is no error.

@@ -1,4 +1,7 @@
 export { FleetError, type Reason } from "../core/errors.js";
+export type { Edge as SequenceEdge } from "../core/sequences/analysis.js";
+export type { Plan as SequencePlan } from "../core/sequences/plan.js";
+export type { Mapper } from "../core/sequences/sequence.js";
 export type { Duration, Size } from "../core/units.js";
 export type { Argument } from "./call-types.js";
 export { type Connection, type ConnectOptions, connect } from "./connect.js";
@@ -16,4 +19,7 @@ export type { CallOptions, ResourceAmounts, TaskOptions } from "./options.js";
 export { type ByRef, byRef, type GetOptions, type Ref, ref } from "./ref.js";
 export { type RemoteFunction, remote } from "./remote-function.js";
 export { doNotRetry, retryAfter } from "./retry.js";
+export { type SequenceProgress, type SequenceRun, sequenceRun } from "./sequence/run.js";
+export { type Sequence, type SequenceOptions, sequence } from "./sequence/sequence.js";
+export { inout, input, output, type Variable, type VariableOptions } from "./sequence/variables.js";
 export { type Task, task } from "./task.js";

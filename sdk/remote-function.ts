@@ -10,6 +10,8 @@ import { Ref } from "./ref.js";
 /** A deployed function, as its callers see it. */
 export interface RemoteFunction<Parameters extends readonly unknown[], Result, Returns extends number = 1> {
   readonly name: string;
+  /** @internal */
+  readonly call: Call;
   /** Submits a task and returns its Ref at once. */
   remote: (...args: Arguments<Parameters>) => RefsOf<Result, Returns>;
   /** Submits a task and waits for its result. Without a `key`, the result is released once it is delivered. */
@@ -37,6 +39,7 @@ export function remoteFunction(name: string, returns: number, options: CallOptio
   };
   return {
     name,
+    call,
     remote(...args) {
       const refs = submit(call, args);
       return (call.returns === 1 ? refs[0] : refs) as Ref;

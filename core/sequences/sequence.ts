@@ -1,3 +1,4 @@
+import type { TaskOptions } from "../../proto/gen/index.js";
 import { FleetError, quote } from "../errors.js";
 
 export type Mode = "IN" | "INOUT" | "OUT";
@@ -24,6 +25,7 @@ export interface Call<V> {
   readonly function: string;
   readonly args: readonly Argument<V>[];
   readonly name?: string | undefined;
+  readonly options?: TaskOptions | undefined;
   /** The expected duration, for OPT_COMP. */
   readonly durationMs?: number | undefined;
   /** The same by node ID, for nodes on which it differs. */

@@ -33,6 +33,7 @@ export class Client {
   private readonly downloads = new Turnstile(16);
   private tasks = 0;
   private puts = 0;
+  private sequences = 0;
   private closedBy: FleetError | undefined;
 
   constructor(
@@ -60,6 +61,12 @@ export class Client {
     const submission: Submission = { id, state: "queued", spec, bytes: cargo.bytes };
     this.channel.outbox.add(submission, cargo);
     return submission;
+  }
+
+  /** What identifies this parent's next sequence, so that a resend or a retried task finds the same run. */
+  nextSequence(): { parentId: TaskId; counter: number } {
+    if (this.closedBy) throw this.closedBy;
+    return { parentId: this.options.parent, counter: this.sequences++ };
   }
 
   async put(value: unknown): Promise<ObjectId> {

@@ -40,6 +40,20 @@ export class Cargo {
 
 const NONE: readonly never[] = [];
 
+export function encodeArgument(value: unknown, label: string): EncodedValue {
+  const encoded = encodeValue(value, label, true);
+  // The call returns before a large Buffer is sent, and the caller is free to change it then.
+  if (encoded.value.encoding === "raw" && encoded.value.data.length > LIMITS.inlineBytes) {
+    encoded.value = { encoding: "raw", data: Buffer.from(encoded.value.data) };
+  }
+  return encoded;
+}
+
+/** The object's ID, if the argument is a Ref and nothing else. */
+export function wholeReference({ slots }: EncodedValue): ObjectId | undefined {
+  return slots[0]?.path.length === 0 ? (slots[0].id as ObjectId) : undefined;
+}
+
 /** Refuses what cannot be encoded. The ID is the one that the gateway will compute. */
 export function buildSpec(call: Call, values: readonly unknown[], parent: TaskId, counter: number) {
   checkLimit(values.length, LIMITS.argumentsPerTask, "Arguments to one task");
@@ -47,12 +61,8 @@ export function buildSpec(call: Call, values: readonly unknown[], parent: TaskId
   const args: Value[] = [];
   const identityArgs: IdentityArgument[] = [];
   for (let at = 0; at < values.length; at++) {
-    const encoded = encodeValue(values[at], `argument ${at}`, true);
-    const whole = encoded.slots[0]?.path.length === 0 ? (encoded.slots[0].id as ObjectId) : undefined;
-    // The call returns before a large Buffer is sent, and the caller is free to change it then.
-    if (encoded.value.encoding === "raw" && encoded.value.data.length > LIMITS.inlineBytes) {
-      encoded.value = { encoding: "raw", data: Buffer.from(encoded.value.data) };
-    }
+    const encoded = encodeArgument(values[at], `argument ${at}`);
+    const whole = wholeReference(encoded);
     args.push(whole ? { objectId: whole } : cargo.load(encoded));
     identityArgs.push(whole ? { source: whole, slots: NONE } : { source: encoded.value, slots: encoded.slots });
   }

@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { FleetError, quote } from "../../core/errors.js";
 import { didYouMean } from "../../core/suggest.js";
+import { GATE } from "../../core/tasks/gate.js";
 import { makeProfile, mergeOptions, type NamedProfile } from "../../core/tasks/profile.js";
 import type { Deployment, FunctionInfo, TaskOptions } from "../../proto/gen/index.js";
 import type { NamespaceStore } from "../store/namespace-store.js";
@@ -24,11 +25,11 @@ export class Release {
   }
 
   has(name: string): boolean {
-    return this.functions.has(name);
+    return this.functions.has(name) || name === GATE;
   }
 
   info(name: string): FunctionInfo {
-    const info = this.functions.get(name);
+    const info = name === GATE ? { name, returns: 1 } : this.functions.get(name);
     if (info) return info;
     const hint = this.version === "" ? " Nothing is deployed yet: run `taskfleet deploy ENTRY`." : "";
     const nearest = didYouMean(name, [...this.functions.keys()]);

@@ -25,6 +25,8 @@ export interface RowExtra {
   cacheMs?: number;
   /** Pinned until the rest of its batch is recorded. */
   staged?: boolean;
+  /** It runs nowhere: it is done as soon as it is ready (core/tasks/gate.ts). */
+  gate?: boolean;
 }
 
 export interface TaskRecord {

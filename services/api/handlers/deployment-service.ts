@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { FleetError, quote } from "../../../core/errors.js";
 import { checkLimit, LIMITS } from "../../../core/limits.js";
 import { checkName } from "../../../core/names.js";
+import { GATE } from "../../../core/tasks/gate.js";
 import { blobFromProto, storeBlob } from "../../../core/values/stored.js";
 import type { Deployment, DeployRequest, DeployResponse } from "../../../proto/gen/index.js";
 import { readBlob, restoreBlob } from "../../store/object-blobs.js";
@@ -46,6 +47,7 @@ function checkFunctions(release: Release): void {
   for (const info of functions) {
     const name = checkName(info.name, "A function's name");
     if (names.has(name)) throw new FleetError("INVALID_ARGUMENT", `Two functions are named ${quote(name)}.`);
+    if (name === GATE) throw new FleetError("INVALID_ARGUMENT", `The name ${quote(name)} belongs to taskfleet.`);
     names.add(name);
     release.resolve(name, 0, undefined);
   }

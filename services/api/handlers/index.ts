@@ -6,6 +6,7 @@ import type { Handler, Handlers } from "./handler.js";
 import { nodeService } from "./node-service.js";
 import { objectService } from "./object-service.js";
 import { ownerService } from "./owner-service.js";
+import { sequenceService } from "./sequence-service.js";
 import { taskService } from "./task-service.js";
 
 const SERVICES: { [S in ServiceName]: Handlers<S> } = {
@@ -14,6 +15,7 @@ const SERVICES: { [S in ServiceName]: Handlers<S> } = {
   NodeService: nodeService,
   ObjectService: objectService,
   OwnerService: ownerService,
+  SequenceService: sequenceService,
   TaskService: taskService,
 };
 

@@ -6,6 +6,7 @@ import { chunksOf } from "../../../core/values/wire.js";
 import type {
   DownloadRequest,
   DownloadResponse,
+  Result,
   UploadRequest,
   UploadResponse,
   WaitRequest,
@@ -38,11 +39,7 @@ export const objectService: Handlers<"ObjectService"> = {
   Get: {
     role: "read",
     async unary(context, { objectIds, acceptCbor = false }) {
-      const ids = parseObjectIds(objectIds);
-      const reply = new ReplyResults(acceptCbor);
-      const subscribe = (interest: Interest) => interest.add(ids).then(() => new Set(ids).size);
-      await collect(context.namespace, context.signal, subscribe, (id, answer) => reply.take(id, answer));
-      return { results: await reply.finish(context, ids) };
+      return { results: await getResults(context, parseObjectIds(objectIds), acceptCbor) };
     },
   },
   Download: { role: "read", serverStream: download },
@@ -55,6 +52,13 @@ export const objectService: Handlers<"ObjectService"> = {
     },
   },
 };
+
+export async function getResults(context: CallContext, ids: ObjectId[], acceptCbor: boolean): Promise<Result[]> {
+  const reply = new ReplyResults(acceptCbor);
+  const subscribe = (interest: Interest) => interest.add(ids).then(() => new Set(ids).size);
+  await collect(context.namespace, context.signal, subscribe, (id, answer) => reply.take(id, answer));
+  return reply.finish(context, ids);
+}
 
 async function upload({ namespace }: CallContext, requests: AsyncIterable<UploadRequest>): Promise<UploadResponse> {
   const messages = requests[Symbol.asyncIterator]();

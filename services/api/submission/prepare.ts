@@ -4,6 +4,7 @@ import { FleetError } from "../../../core/errors.js";
 import { hashId, NIL_ID, type ObjectId, parseId, putId, returnId, type TaskId } from "../../../core/ids.js";
 import { checkLimit, LIMITS } from "../../../core/limits.js";
 import { checkName } from "../../../core/names.js";
+import { GATE } from "../../../core/tasks/gate.js";
 import { contentId, type Identity, type IdentityArgument, taskId } from "../../../core/tasks/identity.js";
 import {
   type ArgumentSource,
@@ -182,8 +183,9 @@ function specExtras(
 }
 
 function rowExtra(key: string | undefined, { options, profile }: Resolved, identity: Identity): RowExtra | undefined {
-  if (!key && !options.nodeId && !options.cacheMs) return undefined;
-  const extra: RowExtra = {};
+  const gate = profile.function === GATE;
+  if (!gate && !key && !options.nodeId && !options.cacheMs) return undefined;
+  const extra: RowExtra = gate ? { gate } : {};
   if (key) extra.key = hashId(`key:${key}`).slice(0, 30);
   if (options.nodeId) {
     if (!/^[0-9a-f]{8}$/.test(options.nodeId)) throw new FleetError("MALFORMED_ID", "A node ID is 8 hex digits.");

@@ -4,6 +4,7 @@ import { FleetError, quote } from "../../../core/errors.js";
 import type { ObjectId, TaskId } from "../../../core/ids.js";
 import { checkLimit, LIMITS } from "../../../core/limits.js";
 import { describeResources } from "../../../core/scheduling/resources.js";
+import { GATE } from "../../../core/tasks/gate.js";
 import { formatSize } from "../../../core/units.js";
 import type { SessionPut, TaskSpec } from "../../../proto/gen/index.js";
 import { tracer } from "../../host/tracing.js";
@@ -28,6 +29,10 @@ export interface Order {
   atomic: boolean;
   /** Called before the task is recorded, so that a subscription cannot miss its result. */
   expect?(task: PreparedTask): void;
+  /** For an atomic order: one more task, made once the IDs of the others are known. Its values are not spilled. */
+  closing?(others: readonly PreparedTask[]): Promise<TaskSpec>;
+  /** What a refusal calls the task at this position. */
+  nameOf?(position: number): string;
 }
 
 export interface Receipts {
@@ -92,14 +97,15 @@ async function submitOn(release: Release, context: CallContext, order: Order): P
   const refuse = (refusals: Map<number, FleetError>, position: number, error: unknown): FleetError => {
     if (!(error instanceof FleetError)) throw error;
     if (!order.atomic) return refusals.set(position, error).get(position) as FleetError;
-    throw order.tasks.length > 1 ? new FleetError(error.reason, `Task ${position}: ${error.message}`) : error;
+    const name = order.nameOf?.(position) ?? (order.tasks.length > 1 && `Task ${position}`);
+    throw name ? new FleetError(error.reason, `${name}: ${error.message}`) : error;
   };
 
   const accepted: PreparedTask[] = [];
   const puts: PutRecord[] = [];
   const positions = { tasks: [] as number[], puts: [] as number[] };
   const profiles: Record<string, string> = {};
-  for (const [position, spec] of order.tasks.entries()) {
+  const prepare = (spec: TaskSpec, position: number) => {
     try {
       const task = prepareTask(spec, origin);
       receipts.tasks.push(task);
@@ -109,7 +115,9 @@ async function submitOn(release: Release, context: CallContext, order: Order): P
     } catch (error) {
       receipts.tasks.push(refuse(receipts.refusedTasks, position, error));
     }
-  }
+  };
+  order.tasks.forEach(prepare);
+  if (order.closing) prepare(await order.closing(accepted), order.tasks.length);
   for (const [position, put] of (order.puts ?? []).entries()) {
     try {
       puts.push(preparePut(put, parent));
@@ -126,7 +134,8 @@ async function submitOn(release: Release, context: CallContext, order: Order): P
     puts,
     profiles,
     atomic: order.atomic,
-    version: caller || accepted.length === 0 ? undefined : release.version,
+    // With nothing deployed there can still be gates.
+    version: caller || accepted.length === 0 || release.version === "" ? undefined : release.version,
     fence: caller?.fence,
   };
   const verdict = await record(namespace, submission);
@@ -174,7 +183,7 @@ async function warnAbout({ namespace }: CallContext, tasks: PreparedTask[], prof
   const nodes = await liveNodes(namespace.store);
   return profileIds.flatMap((id) => {
     const profile = tasks.find((task) => task.resolved.id === id)?.resolved.profile;
-    if (!profile) return [];
+    if (!profile || profile.function === GATE) return [];
     const needs = describeResources(profile.demand);
     return [`Function ${quote(profile.function)} needs ${needs} and will wait: ${describeShortage(nodes)}`];
   });

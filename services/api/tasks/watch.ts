@@ -64,13 +64,18 @@ function parseCursor(cursor: string): Position {
   return { epoch: Number(match[1]), position: Number(match[2]) };
 }
 
-function matching(line: string, request: WatchTasksRequest, keys: ReadonlySet<string>): TaskChange[] {
+/** Reads a line of the event log or of a snapshot. */
+export function parseChange(line: string) {
   const [bit, taskId = "", nodeId, ...name] = line.split(",");
-  const change = { taskId, nodeId, function: name.join(","), state: protoState(Number(bit) as StateBit) };
+  return { taskId: taskId as TaskId, nodeId, function: name.join(","), state: Number(bit) as StateBit };
+}
+
+function matching(line: string, request: WatchTasksRequest, keys: ReadonlySet<string>): TaskChange[] {
+  const change = parseChange(line);
   const matches =
-    (!request.stateMask || (request.stateMask & Number(bit)) !== 0) &&
-    (!request.nodeId || request.nodeId === nodeId) &&
+    (!request.stateMask || (request.stateMask & change.state) !== 0) &&
+    (!request.nodeId || request.nodeId === change.nodeId) &&
     (!request.function || request.function === change.function) &&
-    (keys.size === 0 || keys.has(rowKey(taskId as TaskId)));
-  return matches ? [change] : [];
+    (keys.size === 0 || keys.has(rowKey(change.taskId)));
+  return matches ? [{ ...change, state: protoState(change.state) }] : [];
 }

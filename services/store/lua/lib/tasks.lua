@@ -23,12 +23,19 @@ function Tasks.ready(row, urgent)
   end
   if extra.cacheKey and Cache.serve(row) then return end
   row.readyAt = NOW
+  if extra.gate then return Chores.add("open", row.key) end
   Lanes.push(row, urgent)
 end
 
 function Chores.kinds.start(key)
   local row = Rows.get(key)
   if row and row.state == WAITING and (row.wait == WAIT.TIME or row.wait == WAIT.CACHE) then Tasks.ready(row) end
+end
+
+--- Ends a gate. It is a chore so that a long chain of gates is bounded work too.
+function Chores.kinds.open(key)
+  local row = Rows.get(key)
+  if row and not Rows.hasEnded(row) then Tasks.complete(row, { "jnull" }) end
 end
 
 --- Ends a task whose values or failure are stored.
