@@ -1,6 +1,7 @@
 // The flags of the commands that run servers, and what they mean. The servers themselves load only when one starts.
 import { availableParallelism, tmpdir, totalmem } from "node:os";
 import type { Option } from "commander";
+import { ACTOR_SLOTS, DEFAULT_ACTOR_SLOTS } from "../core/actors/slots.js";
 import { FleetError, quote } from "../core/errors.js";
 import { DEFAULT_NAMESPACE } from "../core/names.js";
 import { type Resources, toUnits } from "../core/scheduling/resources.js";
@@ -33,6 +34,7 @@ export interface WorkerFlags {
   cacheSize: number;
   executorMemory: number;
   executorIdle: number;
+  actorIdle: number;
   killAfter: number;
 }
 
@@ -70,6 +72,7 @@ export function workerFlags(): Option[] {
     sizeFlag("--cache-size <size>", "the most to keep of large objects that are not in use", "4GB"),
     sizeFlag("--executor-memory <size>", "replace an executor that has grown past this", "1GB"),
     durationFlag("--executor-idle <duration>", "stop an executor that has been idle this long", "60s"),
+    durationFlag("--actor-idle <duration>", "unload a durable actor that has had no call for this long", "30s"),
     durationFlag("--kill-after <duration>", "how long a cancelled or timed-out task has to stop", "3s"),
   ];
 }
@@ -83,5 +86,5 @@ export function totalResources({ cpus, resource = [] }: WorkerFlags): Resources 
     return [name, name === "memory" ? parseSize(amount, "memory") : Number(amount)] as const;
   });
   const memory = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
-  return toUnits({ cpu: cpus, memory, ...Object.fromEntries(amounts) });
+  return toUnits({ cpu: cpus, memory, [ACTOR_SLOTS]: DEFAULT_ACTOR_SLOTS, ...Object.fromEntries(amounts) });
 }

@@ -33,6 +33,7 @@ export function openWorker(store: Store, flags: StoreFlags & WorkerFlags): Promi
     cacheBytes: flags.cacheSize,
     executorBytes: flags.executorMemory,
     executorIdleMs: flags.executorIdle,
+    actorIdleMs: flags.actorIdle,
     killAfterMs: flags.killAfter,
     createPolicy: () => new DefaultPolicy(),
   };

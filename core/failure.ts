@@ -34,6 +34,12 @@ export function inheritFailure(origin: Failure): Failure {
   return { ...origin, reason, message: `A task that this one depends on has no result. ${origin.message}` };
 }
 
+/** The failure of a call to an actor whose life has ended like this. */
+export function actorDeath(life: Failure): Failure {
+  const how = life.message?.replace(/^Task /, "Actor ").replace(/ was cancelled\.$/, " was killed.");
+  return { ...life, reason: "ACTOR_DIED", message: `The actor is dead. ${how}` };
+}
+
 function describeThrown(error: unknown): Thrown {
   if (!(error instanceof Error)) {
     return { name: "a value", message: clip(typeof error === "string" ? error : inspect(error), MAX_MESSAGE) };

@@ -3,6 +3,8 @@ export type { Edge as SequenceEdge } from "../core/sequences/analysis.js";
 export type { Plan as SequencePlan } from "../core/sequences/plan.js";
 export type { Mapper } from "../core/sequences/sequence.js";
 export type { Duration, Size } from "../core/units.js";
+export { type ActorClass, type ActorOptions, actor } from "./actor.js";
+export { type ActorHandle, actorHandle } from "./actor-handle.js";
 export type { Argument } from "./call-types.js";
 export { type Connection, type ConnectOptions, connect } from "./connect.js";
 export { context, type TaskContext } from "./context.js";

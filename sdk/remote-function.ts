@@ -24,11 +24,11 @@ export interface RemoteFunction<Parameters extends readonly unknown[], Result, R
 
 type Untyped = RemoteFunction<unknown[], unknown>;
 
-/** `returns` is what the function declares. The other options that it declares are in its deployment. */
-export function remoteFunction(name: string, returns: number, options: CallOptions): Untyped {
+/** `target.returns` is what the function declares. The other options that it declares are in its deployment. */
+export function remoteFunction(target: Pick<Call, "function" | "returns" | "actorId">, options: CallOptions): Untyped {
   const call: Call = {
-    function: name,
-    returns: options.returns ?? returns,
+    ...target,
+    returns: options.returns ?? target.returns,
     key: options.key,
     transient: options.transient,
     options: toWireOptions(options),
@@ -38,8 +38,8 @@ export function remoteFunction(name: string, returns: number, options: CallOptio
     return returnIds(submission.id, what.returns).map((id) => new Ref(id, submission));
   };
   return {
-    name,
     call,
+    name: target.function,
     remote(...args) {
       const refs = submit(call, args);
       return (call.returns === 1 ? refs[0] : refs) as Ref;
@@ -53,7 +53,7 @@ export function remoteFunction(name: string, returns: number, options: CallOptio
       if (!inTask && !call.key) client.delivered(refs);
       return call.returns === 1 ? values[0] : values;
     },
-    options: (more) => remoteFunction(name, returns, mergeCallOptions(options, more)) as never,
+    options: (more) => remoteFunction(target, mergeCallOptions(options, more)) as never,
   };
 }
 
@@ -65,5 +65,5 @@ type FromFunction<F> = F extends (...args: infer P) => infer R ? RemoteFunction<
  * A function with several returns needs `{ returns }` here too.
  */
 export function remote<F = (...args: unknown[]) => unknown>(name: string, options: CallOptions = {}): Described<F> {
-  return remoteFunction(checkName(name, "A function's name"), 1, options) as Described<F>;
+  return remoteFunction({ function: checkName(name, "A function's name"), returns: 1 }, options) as Described<F>;
 }

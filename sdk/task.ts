@@ -27,7 +27,7 @@ export function task(name: string, ...rest: [Definition["invoke"]] | [TaskOption
   }
   define({ info: { name, returns: options.returns, options: toWireOptions(options) }, invoke });
   const local = (...args: unknown[]) => ambient.scopes.run(ambient.scopes.getStore() ?? localScope(), invoke, ...args);
-  return { ...remoteFunction(name, options.returns ?? 1, {}), local };
+  return { ...remoteFunction({ function: name, returns: options.returns ?? 1 }, {}), local };
 }
 
 export function define(definition: Definition): void {

@@ -18,6 +18,10 @@ export interface Profile {
   crashRetries: number;
   backoffMs: number;
   timeoutMs: number;
+  /** Present if the task is an actor's life. With `shares`, its process hosts other actors too. */
+  actor?: { durable: boolean; maxConcurrency: number; shares: boolean };
+  /** Present if the task is a call to an actor. */
+  method?: string;
 }
 
 export interface NamedProfile {
@@ -54,7 +58,8 @@ export function nameProfile(profile: Profile): NamedProfile {
 /** Field by field, and resources name by name. An absent field overrides nothing. */
 export function mergeOptions(base: TaskOptions | undefined, over: TaskOptions | undefined): TaskOptions {
   const given = Object.entries(over ?? {}).filter(([, value]) => value !== undefined);
-  return { ...base, ...Object.fromEntries(given), resources: { ...base?.resources, ...over?.resources } };
+  const actor = base?.actor && over?.actor ? { actor: { ...base.actor, ...over.actor } } : {};
+  return { ...base, ...Object.fromEntries(given), ...actor, resources: { ...base?.resources, ...over?.resources } };
 }
 
 /** The options that a profile stands for, as GetTask shows them. */

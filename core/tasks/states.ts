@@ -28,6 +28,10 @@ export const WAIT = {
   RETURNED_REF: 4,
   /** Another task is computing the same cached result. */
   CACHE: 5,
+  /** A call, behind an earlier one of its caller that lacks an argument. */
+  ORDER: 10,
+  /** A durable actor that is unloaded until its next call. */
+  ASLEEP: 11,
 } as const;
 
 export type WaitKind = (typeof WAIT)[keyof typeof WAIT];

@@ -2,10 +2,10 @@
 //   j JSON text            r, c base64 of raw bytes or CBOR
 //   b a blob: key (32 hex), SHA-256 (64 hex), the encoding's letter, size
 //   f the ID of the object that this one stands for; the store resolves it, so readers never see one
-//   e a failure, as JSON   d the same, inherited from the task that it names
+//   e a failure, as JSON   d the same, inherited from the task that it names   a the same, from a dead actor
 import type { Blob, Encoding, Failure } from "../../proto/gen/index.js";
 import { FleetError } from "../errors.js";
-import { inheritFailure } from "../failure.js";
+import { actorDeath, inheritFailure } from "../failure.js";
 import { checkLimit, LIMITS } from "../limits.js";
 import type { Encoded } from "./codec.js";
 
@@ -62,6 +62,7 @@ export function parseStored(text: StoredText): Stored {
       return { kind: "blob", blob: parseBlob(text) };
     case "e":
     case "d":
+    case "a":
       return { kind: "failure", failure: parseFailure(text) };
     default:
       throw new FleetError("NEWER_FORMAT", "A stored value has a form that this version does not know. Upgrade.");
@@ -70,10 +71,6 @@ export function parseStored(text: StoredText): Stored {
 
 export function isBlob(text: StoredText): boolean {
   return text[0] === "b";
-}
-
-export function isFailure(text: StoredText): boolean {
-  return text[0] === "e" || text[0] === "d";
 }
 
 export function parseBlob(text: StoredText): BlobPointer {
@@ -85,6 +82,7 @@ export function parseFailure(text: StoredText): Failure {
   const failure = JSON.parse(text.slice(1)) as Failure;
   const cbor: unknown = failure.thrown?.cbor;
   if (failure.thrown && typeof cbor === "string") failure.thrown.cbor = Buffer.from(cbor, "base64");
+  if (text[0] === "a") return actorDeath(failure);
   return text[0] === "d" ? inheritFailure(failure) : failure;
 }
 

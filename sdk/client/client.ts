@@ -69,6 +69,13 @@ export class Client {
     return { parentId: this.options.parent, counter: this.sequences++ };
   }
 
+  /** Submits a task, and resolves with its ID when it is stored. */
+  async record(call: Call, args: readonly unknown[]): Promise<TaskId> {
+    const submission = this.submit(call, args);
+    await this.stored(submission);
+    return submission.id;
+  }
+
   async put(value: unknown): Promise<ObjectId> {
     const cargo = new Cargo();
     const wire = cargo.load(encodeValue(value, "the value", false));
@@ -114,10 +121,7 @@ export class Client {
     method: M,
     request: RequestOf<S, M>,
   ): Promise<ResponseOf<S, M>> {
-    for (const { submission } of refs) {
-      await new Promise<void>((resolve) => whenSettled(submission, resolve));
-      if (submission?.error) throw this.heard(submission.error);
-    }
+    for (const { submission } of refs) await this.stored(submission);
     return this.transport.call(service, method, request);
   }
 
@@ -147,6 +151,11 @@ export class Client {
       throw this.heard(error);
     });
     return this.options.whileWaiting?.(wait) ?? wait;
+  }
+
+  private async stored(submission: Submission | undefined): Promise<void> {
+    await new Promise<void>((resolve) => whenSettled(submission, resolve));
+    if (submission?.error) throw this.heard(submission.error);
   }
 
   private heard(error: unknown): unknown {

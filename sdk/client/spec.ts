@@ -1,5 +1,6 @@
 // From a call in JavaScript to a task spec and its ID.
 
+import { methodIdentity } from "../../core/actors/profiles.js";
 import type { ObjectId, TaskId } from "../../core/ids.js";
 import { CHUNK_BYTES, checkLimit, LIMITS } from "../../core/limits.js";
 import { type IdentityArgument, LITERAL_BYTES, taskId } from "../../core/tasks/identity.js";
@@ -12,6 +13,8 @@ import { activeTraceparent } from "../active-span.js";
 export interface Call {
   function: string;
   returns: number;
+  /** With it, `function` is a method of this actor. */
+  actorId?: string;
   key?: string;
   transient?: boolean;
   options?: TaskOptions;
@@ -67,10 +70,17 @@ export function buildSpec(call: Call, values: readonly unknown[], parent: TaskId
     identityArgs.push(whole ? { source: whole, slots: NONE } : { source: encoded.value, slots: encoded.slots });
   }
   checkLimit(cargo.bytes, LIMITS.messageBytes / 2, "Bytes of small arguments to one task");
-  const { function: name, returns, key, options, transient } = call;
+  const { function: name, returns, key, options, transient, actorId } = call;
   const origin = key ? { key } : { parent, counter };
-  const id = taskId({ origin, function: name, args: identityArgs, after: NONE, returns });
+  const id = taskId({
+    origin,
+    function: actorId ? methodIdentity(actorId, name) : name,
+    args: identityArgs,
+    after: NONE,
+    returns,
+  });
   const spec: TaskSpec = { function: name, args, returns, counter };
+  if (actorId) spec.actorId = actorId;
   if (key) spec.key = key;
   if (options) spec.options = options;
   if (transient) spec.transient = true;

@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { lifeProfile } from "../../core/actors/profiles.js";
 import { FleetError, quote } from "../../core/errors.js";
 import { didYouMean } from "../../core/suggest.js";
 import { GATE } from "../../core/tasks/gate.js";
@@ -49,7 +50,16 @@ export class Release {
         );
       }
       const merged = mergeOptions(info.options, options);
-      resolved = { ...makeProfile(name, this.version, returns || info.returns || 1, merged), options: merged };
+      if (Boolean(info.isActor) !== (options?.actor !== undefined)) {
+        const what = info.isActor
+          ? "an actor class: create an actor, and call its methods"
+          : "a function, not an actor class";
+        throw new FleetError("INVALID_ARGUMENT", `${quote(name)} is ${what}.`);
+      }
+      const profile = info.isActor
+        ? lifeProfile(name, this.version, merged)
+        : makeProfile(name, this.version, returns || info.returns || 1, merged);
+      resolved = { ...profile, options: merged };
       this.resolved.set(key, resolved);
     }
     return resolved;

@@ -1,6 +1,7 @@
 import type { TaskId } from "../../core/ids.js";
 import type { NamespaceStore } from "../store/namespace-store.js";
 import type { Fence } from "../store/scripts.js";
+import { ActorDirectory } from "./actors.js";
 import { Catalog } from "./catalog.js";
 import { DeliveredResults } from "./objects/delivered.js";
 import { ResultHub } from "./objects/result-hub.js";
@@ -10,6 +11,7 @@ import { type NodeHooks, SubmissionWriter } from "./submission/writer.js";
 export interface Namespace {
   store: NamespaceStore;
   catalog: Catalog;
+  actors: ActorDirectory;
   results: ResultHub;
   delivered: DeliveredResults;
   writer: SubmissionWriter;
@@ -36,10 +38,12 @@ export interface CallContext {
 
 export async function openNamespace(store: NamespaceStore, node?: NodeHooks): Promise<Namespace> {
   const results = await ResultHub.open(store);
+  const catalog = new Catalog(store);
   return {
     store,
     results,
-    catalog: new Catalog(store),
+    catalog,
+    actors: new ActorDirectory(store, catalog),
     delivered: new DeliveredResults(store),
     writer: new SubmissionWriter(store, results.subscriber, node),
   };

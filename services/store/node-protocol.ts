@@ -51,6 +51,8 @@ export interface Claim {
   inputs?: string[];
   /** The IDs, joined, of inputs that did not fit. */
   unread?: string;
+  /** For calls to an actor: the row key and the token of the incarnation that they are for. */
+  actor?: [key: string, token: number];
 }
 
 /** Numbered by `token`, without gaps. */
@@ -71,6 +73,11 @@ export interface Outcome {
   retryInMs?: number;
   /** Present if the process died. */
   blame?: Blame;
+  /** A durable actor's state after this call, and the objects that it refers to. */
+  state?: StoredText;
+  stateHolds?: string;
+  /** It is a durable actor's life, and was unloaded. */
+  asleep?: boolean;
 }
 
 /** The mean of some runs of a function. */

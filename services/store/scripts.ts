@@ -27,6 +27,14 @@ export interface RowExtra {
   staged?: boolean;
   /** It runs nowhere: it is done as soon as it is ready (core/tasks/gate.ts). */
   gate?: boolean;
+  /** It is an actor's life, with this `name`, and ends with this `creator`. */
+  life?: boolean;
+  name?: string;
+  creator?: string;
+  /** It is a call to the actor with this row key, from this `caller`. */
+  actor?: string;
+  caller?: string;
+  crashes?: number;
 }
 
 export interface TaskRecord {
@@ -59,7 +67,7 @@ export interface Submission {
   fence?: Fence;
 }
 
-export type VerdictWord = "duplicate" | "key-taken" | "upload-gone" | "unknown" | "expired" | "taken";
+export type VerdictWord = "duplicate" | "key-taken" | "name-taken" | "upload-gone" | "unknown" | "expired" | "taken";
 export type Exception = [position: number, word: VerdictWord, id?: ObjectId];
 export type Verdict =
   { outdated: true } | { stale: true } | { tasks: Exception[]; puts: Exception[]; unserved?: string[] };
@@ -101,6 +109,13 @@ export interface StreamRecord {
   savedAt?: number;
 }
 
+export interface DescribedActor {
+  row: Row;
+  profileText: string;
+  failure?: StoredText;
+  queued: number;
+}
+
 type Script<Input, Reply> = { input: Input; reply: Reply };
 
 export interface Scripts {
@@ -114,6 +129,7 @@ export interface Scripts {
   free: Script<{ ids: ObjectId[]; byTask: string | false }, "ok">;
   cancel: Script<{ keys: string[] }, { cancelled: number } | { unknown: number }>;
   describe: Script<{ keys: string[] }, (Described | false)[]>;
+  actors: Script<{ key: string } | { name: string } | { cursor: string }, { cursor: string; actors: DescribedActor[] }>;
   snapshot: Script<{ keys: string[] } | { cursor: string }, { cursor: string; changes: string[] }>;
   follow: Script<
     { epoch?: number; position?: number },

@@ -81,7 +81,8 @@ async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers:
 
   const pins = new Map<string, number>();
   const pin = (key: string) => pins.set(key, (pins.get(key) ?? 0) + 1);
-  for (const ids of [...Object.values(needs), ...Object.values(holds)]) {
+  const stateHolds = tasks.map((row): string => row.extra.stateHolds ?? "");
+  for (const ids of [...Object.values(needs), ...Object.values(holds), ...stateHolds]) {
     for (const id of ids.match(/.{40}/g) ?? []) pin(rows.has(id) ? id : id.slice(8));
   }
   for (const timer of await redis.zrange(`${prefix}timers`, "0", "-1"))
@@ -100,7 +101,24 @@ async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers:
   for (const key of [...Object.values(cache), ...Object.values(await hash("keys"))])
     ok(rows.has(key), `an index names the lost row ${key}`);
 
-  const named = Object.values(values).flatMap((text) => (text[0] === "b" ? [text.slice(1, 33)] : []));
+  const states = await hash("actor-states");
+  const lives = tasks.filter((row) => row.extra.life && row.state < DONE);
+  deepStrictEqual(
+    new Set(await redis.smembers(`${prefix}actors`)),
+    new Set(lives.map((row) => row.key)),
+    "the set of actors is wrong",
+  );
+  for (const key of [...Object.keys(states), ...Object.values(await hash("actor-names"))]) {
+    ok(rows.get(key)!.state < DONE, `dead actor ${key} still has a name or a state`);
+  }
+  for (const { key, extra } of lives) {
+    const running = tasks.filter((row) => row.extra.actor === key && row.state === 4).length;
+    ok((extra.inFlight ?? 0) === running, `actor ${key} counts ${extra.inFlight} calls in flight, not ${running}`);
+  }
+
+  const named = [...Object.values(values), ...Object.values(states)].flatMap((text) =>
+    text[0] === "b" ? [text.slice(1, 33)] : [],
+  );
   const bundles = Object.values(await hash("deployments")).flatMap(
     (manifest) => manifest.match(/\b[0-9a-f]{32}\b/g) ?? [],
   );
@@ -113,7 +131,7 @@ async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers:
   if (tasks.some((row) => row.state < DONE) || !hasWorkers) return;
   const keys = (await redis.keys(`${prefix}*`)).map((key) => key.slice(prefix.length));
   const leftovers = keys.filter((key) =>
-    /^(lanes?:|claims:|waiters:|children:|staged:|chores|outbox|\w+-queues)/.test(key),
+    /^(lanes?:|claims:|waiters:|children:|mailbox:|held:|staged:|chores|outbox|\w+-queues)/.test(key),
   );
   deepStrictEqual(leftovers, [], `with no task unfinished, these are left: ${leftovers.join(", ")}`);
 }

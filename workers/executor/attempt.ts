@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { FleetError } from "../../core/errors.js";
 import { errorOf, thrownFailure } from "../../core/failure.js";
 import type { TaskId } from "../../core/ids.js";
@@ -8,9 +9,10 @@ import { ambient, type Scope } from "../../sdk/ambient.js";
 import { Client } from "../../sdk/client/client.js";
 import { retryAdviceOf } from "../../sdk/retry.js";
 import type { Done, Failed } from "../link/messages.js";
+import { ActorHost } from "./actor-host.js";
 import type { Link } from "./link.js";
 import { LinkTransport } from "./link-transport.js";
-import { decodeArguments, encodeResults, type Inputs } from "./values.js";
+import { decodeArguments, encodeResults, type Inputs, readInput } from "./values.js";
 
 export interface Assignment {
   /** The supervisor's number for this attempt. */
@@ -20,6 +22,8 @@ export interface Assignment {
   nodeId: string;
   profile: Profile;
   spec: StoredSpec;
+  /** For a call to an actor. */
+  host: ActorHost | undefined;
 }
 
 /** One execution of a task. It is the scope in which the function's calls to the SDK are made. */
@@ -66,14 +70,10 @@ export class Attempt implements Scope {
 
   /** Calls the function. If that does not end the attempt, returns a promise for when it has ended or waits. */
   start(inputs: Inputs): Promise<void> | undefined {
-    const { handle, profile, spec } = this.assignment;
     let result: unknown;
     try {
-      const definition = ambient.functions.get(profile.function);
-      if (!definition) throw new FleetError("FUNCTION_NOT_DEPLOYED", "The deployed module does not define it.");
-      const args = decodeArguments(spec[2], inputs);
-      Attempt.running.set(handle, this);
-      result = ambient.scopes.run(this, definition.invoke, ...args);
+      Attempt.running.set(this.assignment.handle, this);
+      result = ambient.scopes.run(this, () => this.invoke(inputs));
     } catch (error) {
       this.fail(error);
       return undefined;
@@ -96,6 +96,23 @@ export class Attempt implements Scope {
     this.ownClient?.close(reason);
   }
 
+  private invoke(inputs: Inputs): unknown {
+    const { handle, id, profile, spec, host } = this.assignment;
+    const args = () => decodeArguments(spec[2], inputs);
+    if (host) return host.call(profile.method ?? "", args());
+    const invoke = ambient.functions.get(profile.function)?.invoke;
+    if (!invoke) throw new FleetError("FUNCTION_NOT_DEPLOYED", "The deployed module does not define it.");
+    if (!profile.actor) return invoke(...args());
+    // An actor's life: it lasts until it is told to stop.
+    const saved = inputs.texts.get(id);
+    ActorHost.all.set(
+      handle,
+      new ActorHost(() => invoke(...args()), profile.actor.durable, saved && readInput(saved, inputs)),
+    );
+    this.link.send({ kind: "waiting", attempt: handle });
+    return once(this.signal, "abort").then(() => ActorHost.all.delete(handle));
+  }
+
   private async settle(pending: unknown): Promise<void> {
     try {
       const result = await pending;
@@ -108,8 +125,9 @@ export class Attempt implements Scope {
     }
   }
 
-  /** The task gives its CPU back while it waits for other tasks. */
+  /** The task gives its CPU back while it waits for other tasks. An actor keeps what it holds, and its call its turn. */
   private during<T>(wait: Promise<T>): Promise<T> {
+    if (this.assignment.host || this.assignment.profile.actor) return wait;
     if (this.waits++ === 0) {
       this.waitingSince = performance.now();
       this.link.send({ kind: "waiting", attempt: this.assignment.handle });
@@ -137,16 +155,30 @@ export class Attempt implements Scope {
   }
 
   private fail(error: unknown): void {
+    this.end(this.failed(error));
+  }
+
+  private failed(error: unknown): Failed {
     const failure = thrownFailure(error, this.assignment.profile.function, this.taskId);
-    const retry = retryAdviceOf(error);
-    this.end({ kind: "failed", attempt: this.assignment.handle, failure, us: this.busyUs(), retry });
+    return { kind: "failed", attempt: this.assignment.handle, failure, us: this.busyUs(), retry: retryAdviceOf(error) };
+  }
+
+  /** A durable actor's state goes with each call's outcome. */
+  private withState(ending: Done | Failed, host: ActorHost): Done | Failed {
+    try {
+      const state = ambient.scopes.run(this, () => host.commit());
+      return state ? { ...ending, state } : ending;
+    } catch (error) {
+      return this.failed(error);
+    }
   }
 
   private busyUs(): number {
     return Math.ceil((performance.now() - this.startedAt - this.waitedMs) * 1000);
   }
 
-  private end(ending: Done | Failed): void {
+  private end(outcome: Done | Failed): void {
+    const ending = this.assignment.host ? this.withState(outcome, this.assignment.host) : outcome;
     this.ending = ending;
     if (this.assignment.spec[3]?.trace)
       ending.ranMs = [this.startedAtMs, this.startedAtMs + performance.now() - this.startedAt];

@@ -3,6 +3,7 @@ import type { Profile } from "../../core/tasks/profile.js";
 import { inputsOf, parseSpec } from "../../core/tasks/stored-spec.js";
 import type { StoredText } from "../../core/values/stored.js";
 import { monotonicMs, type Run } from "../link/messages.js";
+import { ActorHost } from "./actor-host.js";
 import { Attempt } from "./attempt.js";
 import type { Link } from "./link.js";
 import type { Inputs } from "./values.js";
@@ -16,29 +17,39 @@ export function withdraw(handle: number): boolean {
 }
 
 /** Runs a batch. What it cannot start in time, or lacks an input for, it reports as skipped. */
-export async function run(batch: Run, link: Link): Promise<void> {
+export function run(batch: Run, link: Link): Promise<void> {
+  for (const [handle] of batch.tasks) unstarted.add(handle);
+  const host = batch.actor?.inTurn ? ActorHost.all.get(batch.actor.life) : undefined;
+  if (!host) return runNow(batch, link);
+  // A call that was cancelled or timed out may still be running.
+  host.turn = host.turn.then(() => runNow(batch, link));
+  return host.turn;
+}
+
+async function runNow(batch: Run, link: Link): Promise<void> {
   const inputs: Inputs = { texts: new Map(), files: batch.files };
   for (let at = 0; at < batch.inputs.length; at += 2) {
     inputs.texts.set(batch.inputs[at] as string, batch.inputs[at + 1] as StoredText);
   }
   const profiles = new Map(Object.entries(batch.profiles).map(([id, text]) => [id, JSON.parse(text) as Profile]));
-  for (const [handle] of batch.tasks) unstarted.add(handle);
 
   for (const [position, [handle, id, profileId, specText, number]] of batch.tasks.entries()) {
     // In this order the supervisor, reading the journal after `startBy`, knows all but one of the tasks that started.
     link.journal();
     if (position > 0 && monotonicMs() > batch.startBy) return skip(batch, position, link);
+    const host = batch.actor && ActorHost.all.get(batch.actor.life);
+    if (batch.actor && !host) return skip(batch, position, link);
     const spec = parseSpec(specText);
     if (!unstarted.delete(handle) || !inputsOf(spec[2]).every((input) => inputs.texts.has(input))) {
       link.send({ kind: "skipped", attempts: [handle] });
       continue;
     }
     const profile = profiles.get(profileId) as Profile;
-    const attempt = new Attempt({ handle, id, number, nodeId: batch.node, profile, spec }, link);
+    const attempt = new Attempt({ handle, id, number, nodeId: batch.node, profile, spec, host }, link);
     const turn = attempt.start(inputs);
     if (turn) await turn;
     if (!attempt.ending && batch.stopOnWait) return skip(batch, position + 1, link);
-    if (position < batch.tasks.length - 1) offerToLaterTasks(attempt, inputs);
+    if (!host && position < batch.tasks.length - 1) offerToLaterTasks(attempt, inputs);
   }
 }
 

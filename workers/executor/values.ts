@@ -3,7 +3,7 @@ import { FleetError } from "../../core/errors.js";
 import { errorOf } from "../../core/failure.js";
 import { belongsInBlob, checkLimit, LIMITS } from "../../core/limits.js";
 import { objectOf, type StoredArgument, slotsOf, sourceOf } from "../../core/tasks/stored-spec.js";
-import { decodeValue, encodeValue, fillSlot, sizeOf } from "../../core/values/codec.js";
+import { decodeValue, type Encoded, encodeValue, fillSlot, sizeOf } from "../../core/values/codec.js";
 import { parseStored, type StoredText, storeForward, storeInline } from "../../core/values/stored.js";
 import { reviveHandle } from "../../sdk/handles.js";
 import { Ref } from "../../sdk/ref.js";
@@ -28,12 +28,15 @@ export function decodeArguments(args: readonly StoredArgument[], inputs: Inputs)
   });
 }
 
-function decode(text: StoredText, { files }: Inputs): unknown {
+function decode(text: StoredText, inputs: Inputs): unknown {
+  return decodeValue(readInput(text, inputs), reviveHandle);
+}
+
+export function readInput(text: StoredText, { files }: Inputs): Encoded {
   const stored = parseStored(text);
   if (stored.kind === "failure") throw errorOf(stored.failure);
-  if (stored.kind === "inline") return decodeValue(stored.value, reviveHandle);
-  const { sha256, encoding } = stored.blob;
-  return decodeValue(readValueFile({ path: files[sha256] ?? "", encoding }), reviveHandle);
+  if (stored.kind === "inline") return stored.value;
+  return readValueFile({ path: files[stored.blob.sha256] ?? "", encoding: stored.blob.encoding });
 }
 
 export function encodeResults(result: unknown, returns: number): Pick<Done, "values" | "holds"> {

@@ -34,6 +34,8 @@ export interface Run {
   startBy: number;
   /** A waiting task keeps resources that the next would need. */
   stopOnWait: boolean;
+  /** For calls to an actor: the handle of its life, and whether they wait for the calls before them. */
+  actor?: { life: number; inTurn: boolean };
 }
 
 export type ToExecutor =
@@ -50,6 +52,12 @@ export type ApiRequest =
 /** When a traced attempt started and ended, in milliseconds since 1970. */
 export type Interval = [start: number, end: number];
 
+/** A durable actor's state, and the IDs, joined, of the objects that it refers to. */
+export interface ActorState {
+  value: StoredText | ValueFile;
+  holds?: string;
+}
+
 export interface Done {
   kind: "done";
   attempt: number;
@@ -59,6 +67,7 @@ export interface Done {
   us: number;
   /** Present if it waited: the whole time. */
   wallUs?: number;
+  state?: ActorState;
   ranMs?: Interval;
 }
 
@@ -69,6 +78,7 @@ export interface Failed {
   us: number;
   /** False: do not retry. A number: retry after so many milliseconds. */
   retry?: false | number;
+  state?: ActorState;
   ranMs?: Interval;
 }
 

@@ -6,7 +6,7 @@ import type { Committer } from "./committer.js";
 import type { AttemptSpans } from "./tracing.js";
 import type { Attempt, Work } from "./work.js";
 
-type Verdict = Omit<Outcome, "key" | "token">;
+export type Verdict = Omit<Outcome, "key" | "token">;
 
 /** The attempts that a node holds. Each gets exactly one outcome, and a claim is closed after its last. */
 export class Attempts {
@@ -35,8 +35,11 @@ export class Attempts {
   decide(attempt: Attempt, verdict: Verdict | Promise<Verdict> | undefined): void {
     if (attempt.reported) return;
     attempt.reported = true;
-    if (verdict instanceof Promise) void verdict.then((known) => this.commit(attempt, known));
-    else this.commit(attempt, verdict);
+    const { work } = attempt;
+    if (!(verdict instanceof Promise) && !work.inOrder) return this.commit(attempt, verdict);
+    const queued = Promise.all([verdict, work.inOrder]).then(([known]) => this.commit(attempt, known));
+    // Each state of an actor follows from the one before, so its calls commit in order even if one must upload first.
+    if (work.claim.actor) work.inOrder = queued;
   }
 
   handBack(attempt: Attempt): void {

@@ -32,7 +32,8 @@ export function shareInputs({ inputs = [] }: Claim, works: readonly Work[]): voi
   if (works.length > 1) for (let at = 0; at < inputs.length; at += 2) texts.set(inputs[at] ?? "", inputs[at + 1] ?? "");
   for (const work of works) {
     work.prepared = true;
-    work.inputs = texts.size === 0 ? inputs : needsOf(work).flatMap((id) => [id, texts.get(id) ?? ""]);
+    work.inputs =
+      texts.size === 0 ? inputs : needsOf(work).flatMap((id) => (texts.has(id) ? [id, texts.get(id) as string] : []));
     for (let at = 0; at < work.inputs.length; at += 2) {
       const text = work.inputs[at + 1] as StoredText;
       if (isBlob(text)) work.blobs.set(work.inputs[at] as ObjectId, parseBlob(text));
@@ -40,6 +41,7 @@ export function shareInputs({ inputs = [] }: Claim, works: readonly Work[]): voi
   }
 }
 
-function needsOf(work: Work): ObjectId[] {
-  return work.attempts.flatMap(({ claimed }) => inputsOf(parseSpec(claimed[2])[2]));
+/** A task's own ID is that of its state, if it is a durable actor. */
+function needsOf(work: Work): string[] {
+  return work.attempts.flatMap(({ id, claimed }) => [id, ...inputsOf(parseSpec(claimed[2])[2])]);
 }

@@ -21,5 +21,11 @@ export function apportionBlame(executor: ExecutorProcess): Map<Attempt, Blame | 
   for (const attempt of suspects) {
     verdicts.set(attempt, suspects.length === 1 || attempt.work.claim.alone ? "charged" : "suspect");
   }
+  for (const attempt of started) {
+    // An actor and its calls cannot be sent to run alone, so a share of the blame is a charge.
+    const isActor = attempt.profile.actor !== undefined;
+    if ((isActor && !killed) || (attempt.work.isGuest && verdicts.get(attempt) === "suspect"))
+      verdicts.set(attempt, "charged");
+  }
   return verdicts;
 }

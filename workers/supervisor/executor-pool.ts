@@ -22,12 +22,26 @@ export class ExecutorPool {
   }
 
   /** Gives the work an executor, which may not have loaded yet. */
-  place(work: Work): ExecutorProcess {
-    const loads = [...this.executors].filter((one) => one.pool === work.profile.pool && !one.retired).map(loadOf);
-    const wish = { cpu: work.demand.cpu ?? 0, isolated: work.isolated };
-    const executor = chooseExecutor(wish, loads, this.bounds)?.executor ?? this.start(work.profile);
+  place(work: Work, executor = work.profile.actor ? this.houseActor(work) : this.choose(work)): ExecutorProcess {
     executor.works.add(work);
     work.executor = executor;
+    return executor;
+  }
+
+  private choose(work: Work): ExecutorProcess {
+    const loads = [...this.executors].filter((one) => one.pool === work.profile.pool && !one.retired).map(loadOf);
+    const wish = { cpu: work.demand.cpu ?? 0, isolated: work.isolated };
+    return chooseExecutor(wish, loads, this.bounds)?.executor ?? this.start(work.profile);
+  }
+
+  /** An actor's executor takes no tasks, and ends with its last actor. */
+  private houseActor({ profile }: Work): ExecutorProcess {
+    const ofPool = [...this.executors].filter((one) => one.pool === profile.pool && one.killedFor === undefined);
+    const hostels = ofPool.filter((one) => one.isHostel).sort((a, b) => a.works.size - b.works.size);
+    if (profile.actor?.shares && hostels[0] && hostels.length >= this.bounds.soft) return hostels[0];
+    const executor = ofPool.find((one) => !one.retired && one.works.size === 0) ?? this.start(profile);
+    executor.retired = true;
+    executor.isHostel = profile.actor?.shares ?? false;
     return executor;
   }
 

@@ -37,6 +37,8 @@ export class ExecutorProcess {
   loaded = false;
   /** It gets no more work. */
   retired = false;
+  /** Several durable actors share it. */
+  isHostel = false;
   /** Why the supervisor killed it, if it did. */
   killedFor: string | undefined;
   /** Its last words, if an uncaught error ended it. */

@@ -105,7 +105,7 @@ export class LocalScheduler implements NodeView {
       const before = this.held.get(work);
       if (!before) return;
       // A task that waits for others gives its CPU back, and keeps the rest.
-      const now = work.active > 0 ? work.demand : work.isOver ? {} : { ...work.demand, cpu: 0 };
+      const now = work.isOver ? {} : work.active > 0 || work.profile.actor ? work.demand : { ...work.demand, cpu: 0 };
       if (now === before) return;
       this.hold(work, before, now);
       if (now === work.demand) return;

@@ -55,6 +55,7 @@ export class Node {
     const { store } = namespace;
     const report = (forQueue?: string) => this.report(forQueue);
     const dead = () => this.die();
+    this.stopped.signal.addEventListener("abort", () => this.runner.residents.close());
     this.committer = new Committer(store, { report, dead, hasNews: () => this.offerGrew && !this.isStopped });
     this.attempts = new Attempts(this.committer, tracer && new AttemptSpans(tracer, store, this.id));
     this.scheduler = new LocalScheduler(options.total, options.createPolicy(), cache, namespace, {
@@ -117,6 +118,7 @@ export class Node {
     this.pullers.stop();
     this.lease.drain();
     this.scheduler.giveBackAll();
+    this.runner.residents.drain();
     const bell = new Bell();
     while (this.attempts.claims.size > 0 && !hurry.aborted && !this.isStopped) await bell.sleep(SETTLE_MS, hurry);
     this.runner.pool.close("its worker was shutting down");
@@ -137,7 +139,10 @@ export class Node {
   private accept(claim: Claim): void {
     const works = worksOf(claim);
     this.attempts.add(claim.token, works);
-    for (const work of works) this.scheduler.expect(work);
+    for (const work of works) {
+      this.scheduler.expect(work);
+      if (work.profile.actor) this.runner.residents.expect(work.attempts[0] as Attempt);
+    }
     if (this.draining) return this.scheduler.giveBackAll();
     const assign = () => {
       shareInputs(claim, works);

@@ -12,6 +12,8 @@ export interface WorkerOptions {
   /** An executor that has grown past this is replaced when its tasks end. */
   executorBytes: number;
   executorIdleMs: number;
+  /** A durable actor that has had no call for this long is unloaded. */
+  actorIdleMs: number;
   /** How long a task has to stop after its signal aborts, before its executor is killed. */
   killAfterMs: number;
   createPolicy(): LocalPolicy;

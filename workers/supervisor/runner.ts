@@ -1,19 +1,18 @@
-import { rmSync } from "node:fs";
-import { failureOf } from "../../core/failure.js";
 import { after } from "../../core/signals.js";
 import { formatDuration } from "../../core/units.js";
-import { isBlob, parseBlob, type StoredText, storeBlob } from "../../core/values/stored.js";
 import type { Failure } from "../../proto/gen/index.js";
 import type { Namespace } from "../../services/api/namespace.js";
 import { tracer } from "../../services/host/tracing.js";
-import { type ApiMessage, type Done, type FromExecutor, monotonicMs, type RunTask } from "../link/messages.js";
-import { type Attempts, failedVerdict } from "./attempts.js";
+import { type ApiMessage, type FromExecutor, monotonicMs, type RunTask } from "../link/messages.js";
+import type { Attempts } from "./attempts.js";
 import type { Committer } from "./committer.js";
 import { apportionBlame } from "./crash.js";
+import { Endings } from "./endings.js";
 import { ExecutorApi } from "./executor-api.js";
 import { ExecutorPool } from "./executor-pool.js";
 import type { ExecutorListener, ExecutorProcess } from "./executor-process.js";
 import type { Premises } from "./premises.js";
+import { Residents } from "./residents.js";
 import { removeFolder } from "./scratch.js";
 import { relaySpan } from "./tracing.js";
 import type { Attempt, Work } from "./work.js";
@@ -33,8 +32,9 @@ const START_BY_MS = 60;
 /** Runs work on executors, and turns what they report, or their death, into outcomes. */
 export class Runner implements ExecutorListener {
   readonly pool: ExecutorPool;
+  readonly residents: Residents;
   private readonly apis = new Map<Attempt, ExecutorApi>();
-  private readonly uploads = new Map<ExecutorProcess, Set<Promise<unknown>>>();
+  private readonly endings: Endings;
   private readonly deadlines = new Map<Work, NodeJS.Timeout>();
 
   constructor(private readonly context: RunnerContext) {
@@ -43,10 +43,24 @@ export class Runner implements ExecutorListener {
       return { bundle: await bundles.pathOf(context.namespace, version), env: options.env };
     };
     this.pool = new ExecutorPool(options, scratch, prepare, this);
+    this.endings = new Endings(context);
+    this.residents = new Residents(options.actorIdleMs, {
+      deliver: (work, life) => {
+        this.pool.place(work, life.work.executor);
+        this.send(work, life);
+      },
+      giveBack: (work) => this.reject(work),
+      idle: (life) => {
+        if (life.profile.actor?.durable) context.attempts.decide(life, { asleep: true });
+        else context.attempts.crash(life, "ended because its worker was shutting down.", "blameless");
+        this.abort(life, { reason: "ACTOR_DIED", message: "The actor is being unloaded." });
+      },
+    });
   }
 
   start(work: Work): void {
-    if (this.pool.place(work).loaded) this.send(work);
+    if (work.claim.actor) this.residents.call(work);
+    else if (this.pool.place(work).loaded) this.send(work);
   }
 
   /** Ends work that never reached an executor. A failure means that one of its inputs cannot be had. */
@@ -65,6 +79,7 @@ export class Runner implements ExecutorListener {
     const { executor, sent } = attempt.work;
     if (attempt.state === "ended") return;
     if (!executor || !sent) return this.end(attempt);
+    if (attempt.profile.actor && !executor.isHostel) return executor.kill("its actor was killed");
     executor.send({ kind: "abort", attempt: attempt.handle, failure });
     attempt.cancelTimer?.();
     attempt.cancelTimer = after(this.context.options.killAfterMs, () => {
@@ -106,15 +121,15 @@ export class Runner implements ExecutorListener {
     this.pool.executors.delete(executor);
     const cause = executor.fatal ? `died of an uncaught error: ${executor.fatal.message}` : `${how}.`;
     const story = executor.killedFor ? `was stopped because ${executor.killedFor}.` : cause;
-    if (executor.works.size > 0) namespace.store.log.warn({ executor: executor.pid }, `an executor ${story}`);
+    if (executor.works.size > 0 && !executor.killedFor)
+      namespace.store.log.warn({ executor: executor.pid }, `an executor ${story}`);
     const verdicts = apportionBlame(executor);
     for (const [attempt, blame] of verdicts) {
       if (blame) attempts.crash(attempt, `ended because its executor ${story}`, blame);
       else attempts.handBack(attempt);
     }
     for (const attempt of verdicts.keys()) this.end(attempt);
-    void Promise.allSettled([...(this.uploads.get(executor) ?? [])]).then(() => removeFolder(executor.spool));
-    this.uploads.delete(executor);
+    void this.endings.finishWith(executor).then(() => removeFolder(executor.spool));
   }
 
   private failToLoad(work: Work, failure: Failure): void {
@@ -122,7 +137,8 @@ export class Runner implements ExecutorListener {
     for (const attempt of work.attempts) this.end(attempt);
   }
 
-  private send(work: Work): void {
+  /** `life` is the actor that the work is for. */
+  private send(work: Work, life?: Attempt): void {
     const { cache, node } = this.context;
     const tasks: RunTask[] = [];
     for (const { state, handle, claimed } of work.attempts) {
@@ -132,7 +148,18 @@ export class Runner implements ExecutorListener {
     const stopOnWait = Object.keys(work.demand).length > 1;
     const { inputs, claim } = work;
     const startBy = monotonicMs() + START_BY_MS;
-    work.executor?.send({ kind: "run", node, tasks, profiles: claim.profiles, inputs, files, startBy, stopOnWait });
+    const actor = life && { life: life.handle, inTurn: claim.serial };
+    work.executor?.send({
+      kind: "run",
+      node,
+      actor,
+      tasks,
+      profiles: claim.profiles,
+      inputs,
+      files,
+      startBy,
+      stopOnWait,
+    });
     work.sent = true;
     work.sentAtMs = Date.now();
     if (tasks.length > 1 || claim.expectedUs > 0) this.watchDeadline(work, startBy);
@@ -178,50 +205,19 @@ export class Runner implements ExecutorListener {
     if (attempt?.work.executor !== executor) return;
     switch (message.kind) {
       case "done":
-        attempt.ranMs = message.ranMs;
-        this.complete(attempt, executor, message);
-        return this.end(attempt);
       case "failed":
         attempt.ranMs = message.ranMs;
-        this.context.committer.measure(attempt.profile.function, message.us, 0, false);
-        this.context.attempts.fail(attempt, message.failure, message.retry);
+        this.endings.record(attempt, executor, message);
         return this.end(attempt);
       case "waiting":
       case "resumed":
         attempt.work.move(attempt, message.kind);
         this.startClock(attempt.work.current);
+        if (attempt.profile.actor) this.residents.constructed(attempt);
         return this.context.changed(attempt.work);
       default:
         return this.apiOf(attempt, executor).receive(message satisfies ApiMessage);
     }
-  }
-
-  private complete(attempt: Attempt, executor: ExecutorProcess, { values, holds, us, wallUs }: Done): void {
-    const { attempts, committer, cache, namespace } = this.context;
-    const verdictOf = (texts: StoredText[], direct: boolean) => {
-      let bytes = 0;
-      for (const text of texts) bytes += isBlob(text) ? parseBlob(text).sizeBytes : text.length;
-      committer.measure(attempt.profile.function, us, bytes, direct && !holds && !wallUs && texts[0]?.[0] !== "f");
-      const verdict = { values: texts, ageMs: Math.ceil((wallUs ?? us) / 1000) };
-      return holds ? { ...verdict, holds } : verdict;
-    };
-    if (values.every((value) => typeof value === "string")) return attempts.decide(attempt, verdictOf(values, true));
-    if (attempt.reported) {
-      for (const value of values) if (typeof value !== "string") rmSync(value.path, { force: true });
-      return;
-    }
-    const { closed } = namespace.store.store;
-    const stored = values.map(async (value) =>
-      typeof value === "string" ? value : storeBlob(await cache.upload(namespace, value, closed)),
-    );
-    const verdict = Promise.all(stored).then(
-      (texts) => verdictOf(texts, false),
-      (error: unknown) => failedVerdict(attempt, failureOf(error)),
-    );
-    const uploads = this.uploads.get(executor) ?? new Set();
-    this.uploads.set(executor, uploads.add(verdict));
-    void verdict.then(() => uploads.delete(verdict));
-    attempts.decide(attempt, verdict);
   }
 
   private apiOf(attempt: Attempt, executor: ExecutorProcess): ExecutorApi {
@@ -247,6 +243,7 @@ export class Runner implements ExecutorListener {
     if (work.isOver) {
       clearTimeout(this.deadlines.get(work));
       this.deadlines.delete(work);
+      if (work.isGuest || work.profile.actor) this.residents.over(work);
       if (work.executor) this.pool.release(work, work.executor);
     } else this.startClock(work.current);
     if (work.active === 0) this.context.changed(work);

@@ -60,6 +60,10 @@ export class Work implements LocalTask {
   /** Whether it has been sent to its executor, and whether its start-by time has passed since. */
   sent = false;
   overdue = false;
+  /** It is calls to an actor that is here. */
+  isGuest = false;
+  /** For calls to an actor: resolves when the outcomes so far are in the committer's queue. */
+  inOrder: Promise<void> | undefined;
   sentAtMs = 0;
   /** How many of its attempts are pending or resumed, and how many wait for other tasks. */
   active: number;

@@ -2,9 +2,17 @@
 import { get, put, type Ref } from "taskfleet";
 import { MIB, nextRow, range, SMALL_OBJECT_BYTES, STENCIL_WIDTH } from "../../workloads.js";
 import type { Repeat } from "../serve.js";
-import { add, blend, burn, echo, fib, sumPages } from "./tasks.js";
+import { add, blend, burn, Counter, echo, fib, sumPages } from "./tasks.js";
 
 type Input = number | Ref<number>;
+
+async function startedCounter() {
+  const counter = await Counter.create();
+  await counter.echo.run(0);
+  return counter;
+}
+
+let sharedCounter: ReturnType<typeof startedCounter> | undefined;
 
 export const REPEATS: Record<string, Repeat> = {
   independent: (size, seed, timed) => timed(() => get(range(size, seed).map((value) => echo.remote(value)))),
@@ -38,6 +46,16 @@ export const REPEATS: Record<string, Repeat> = {
     const objects = range(size, seed).map((value) => Buffer.from(String(value).padStart(SMALL_OBJECT_BYTES, "0")));
     const fetched = await timed(async () => get(await Promise.all(objects.map((content) => put(content)))));
     return fetched.map((content) => Number(content.toString()));
+  },
+
+  async "actor-pipeline"(size, seed, timed) {
+    const counter = await startedCounter();
+    return timed(() => get(range(size).map(() => counter.count.remote(seed)))).finally(() => counter.kill());
+  },
+
+  async "actor-round-trip"(_, seed, timed) {
+    const counter = await (sharedCounter ??= startedCounter());
+    return timed(async () => [await counter.echo.remote(seed).get()]);
   },
 
   "large-object"(size, seed, timed) {

@@ -1,4 +1,4 @@
-import { get, type Task, task } from "taskfleet";
+import { actor, get, type Task, task } from "taskfleet";
 import { PAGE_BYTES, STENCIL_MODULUS, sum } from "../../workloads.js";
 import { burnOneMs } from "../burn.js";
 
@@ -25,3 +25,16 @@ export const sumPages = task("sum-pages", (content: Buffer) => {
   for (let at = 0; at < content.length; at += PAGE_BYTES) total += content.readUInt8(at);
   return total;
 });
+
+export const Counter = actor(
+  "counter",
+  class {
+    calls = 0;
+    count(value: number) {
+      return value + this.calls++;
+    }
+    echo(value: number) {
+      return value;
+    }
+  },
+);

@@ -49,6 +49,6 @@ function checkFunctions(release: Release): void {
     if (names.has(name)) throw new FleetError("INVALID_ARGUMENT", `Two functions are named ${quote(name)}.`);
     if (name === GATE) throw new FleetError("INVALID_ARGUMENT", `The name ${quote(name)} belongs to taskfleet.`);
     names.add(name);
-    release.resolve(name, 0, undefined);
+    release.resolve(name, 0, info.isActor ? { actor: {} } : undefined);
   }
 }

@@ -1,5 +1,6 @@
 import { allows, TASK_ROLE } from "../../../core/roles.js";
 import type { ServiceName } from "../../../proto/methods.js";
+import { actorService } from "./actor-service.js";
 import { dataflowService } from "./dataflow-service.js";
 import { deploymentService } from "./deployment-service.js";
 import type { Handler, Handlers } from "./handler.js";
@@ -11,6 +12,7 @@ import { taskService } from "./task-service.js";
 
 const SERVICES: { [S in ServiceName]: Handlers<S> } = {
   DataflowService: dataflowService,
+  ActorService: actorService,
   DeploymentService: deploymentService,
   NodeService: nodeService,
   ObjectService: objectService,

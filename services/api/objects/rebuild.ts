@@ -49,7 +49,9 @@ export async function rebuild(
   await awaitValue(namespace, id, signal);
   const producer = await findProducer(namespace, id);
   if (!producer) throw lost("a put cannot be computed again.");
-  if (runsOnce(JSON.parse(producer.task.profileText) as Profile)) throw lost("its task may not run again.");
+  const profile = JSON.parse(producer.task.profileText) as Profile;
+  if (profile.method !== undefined) throw lost("a call to an actor cannot be made again.");
+  if (runsOnce(profile)) throw lost("its task may not run again.");
 
   for (let generation = 0; generation < GENERATIONS; generation++) {
     const again = await runAgain(namespace, producer.task, generation);

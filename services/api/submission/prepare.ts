@@ -1,7 +1,8 @@
 // From a task as a caller wrote it to the record that the submit script takes. No I/O.
 import type { Span } from "@opentelemetry/api";
+import { methodIdentity } from "../../../core/actors/profiles.js";
 import { FleetError } from "../../../core/errors.js";
-import { hashId, NIL_ID, type ObjectId, parseId, putId, returnId, type TaskId } from "../../../core/ids.js";
+import { hashId, NIL_ID, type ObjectId, parseId, putId, returnId, rowKey, type TaskId } from "../../../core/ids.js";
 import { checkLimit, LIMITS } from "../../../core/limits.js";
 import { checkName } from "../../../core/names.js";
 import { GATE } from "../../../core/tasks/gate.js";
@@ -20,6 +21,7 @@ import { fromLiteral } from "../../../core/values/wire.js";
 import type { Earlier, SessionPut, TaskSpec, Value } from "../../../proto/gen/index.js";
 import { tracer } from "../../host/tracing.js";
 import type { PutRecord, RowExtra, TaskRecord } from "../../store/scripts.js";
+import type { MethodResolver } from "../actors.js";
 import type { Release, Resolved } from "../catalog.js";
 import { startTaskSpan } from "./tracing.js";
 
@@ -35,6 +37,10 @@ export interface Origin {
   depth: number;
   traceparent: string | undefined;
   release: Release;
+  /** By actor ID. */
+  methods: ReadonlyMap<string, MethodResolver> | undefined;
+  /** The row key of the calling task, which owns the actors that it creates. */
+  owner: string | undefined;
   /** The tasks before this one in the request; an error for one that was refused. */
   earlier: readonly (PreparedTask | FleetError)[];
 }
@@ -45,7 +51,9 @@ const invalid = (message: string) => new FleetError("INVALID_ARGUMENT", message)
 
 export function prepareTask(spec: TaskSpec, origin: Origin): PreparedTask {
   const name = spec.function ?? "";
-  const resolved = origin.release.resolve(name, spec.returns ?? 0, spec.options);
+  const resolveMethod = spec.actorId ? origin.methods?.get(spec.actorId) : undefined;
+  const resolved = resolveMethod?.(spec) ?? origin.release.resolve(name, spec.returns ?? 0, spec.options);
+  const actor = resolveMethod && (spec.actorId?.toLowerCase() as TaskId);
   const { identityArgs, args, owns, holds } = prepareArguments(spec.args ?? NO_SLOTS, origin);
   const after = spec.after?.map((value, at) => referenceOf(value, origin, `after ${at}`)) ?? NO_SLOTS;
   const counter = spec.counter ?? origin.earlier.length;
@@ -55,7 +63,7 @@ export function prepareTask(spec: TaskSpec, origin: Origin): PreparedTask {
 
   const identity: Identity = {
     origin: key ? { key } : { parent: origin.parent, counter },
-    function: name,
+    function: actor ? methodIdentity(actor, name) : name,
     args: identityArgs,
     after,
     returns: resolved.profile.returns,
@@ -69,13 +77,22 @@ export function prepareTask(spec: TaskSpec, origin: Origin): PreparedTask {
   const record: TaskRecord = { id, profile: resolved.id, spec: JSON.stringify(stored) };
   checkLimit(record.spec.length, LIMITS.specBytes, "Bytes of small arguments to one task");
 
-  linkRecord(record, inputsOf(args), after, holds ?? NO_SLOTS);
+  linkRecord(record, inputsOf(args), after, actor ? [...(holds ?? NO_SLOTS), returnId(actor, 0)] : (holds ?? NO_SLOTS));
   if (owns) record.owns = owns;
   if (spec.deliver) record.watched = true;
   if (spec.transient && !key) record.transient = true;
   const extra = rowExtra(key, resolved, identity);
   if (extra) record.extra = extra;
+  if (actor) record.extra = { ...extra, actor: rowKey(actor), caller: origin.parent.slice(-16) };
+  if (resolved.profile.actor) record.extra = { ...extra, ...lifeExtra(resolved, origin) };
   return { record, resolved, span };
+}
+
+function lifeExtra({ options }: Resolved, origin: Origin): RowExtra {
+  const { name, detached, ownerId } = options.actor ?? {};
+  if (name !== undefined || detached) return { life: true, name };
+  if (!origin.owner && !ownerId) throw invalid("An actor needs a name, an owner_id, or to be detached.");
+  return { life: true, creator: origin.owner ?? rowKey(parseId(ownerId ?? "", "The owner ID")) };
 }
 
 export function linkRecord(

@@ -61,7 +61,8 @@ export async function submit(context: CallContext, order: Order): Promise<Receip
 
   let release = await (context.task ? catalog.release(context.task.version) : catalog.current());
   // The function may have been deployed a moment ago.
-  if (!context.task && tasks.some((task) => !release.has(task.function ?? ""))) release = await catalog.refresh();
+  if (!context.task && tasks.some((task) => !task.actorId && !release.has(task.function ?? "")))
+    release = await catalog.refresh();
   for (;;) {
     const receipts = await submitOn(release, context, order);
     if (receipts) return receipts;
@@ -93,7 +94,11 @@ async function submitOn(release: Release, context: CallContext, order: Order): P
   };
   const parent = caller?.id ?? order.parent;
   const depth = caller ? caller.depth + 1 : 0;
-  const origin = { parent, depth, traceparent: context.traceparent, release, earlier: receipts.tasks };
+  const methods = order.tasks.some((task) => task.actorId)
+    ? await namespace.actors.resolversFor(order.tasks)
+    : undefined;
+  const owner = caller?.fence.key;
+  const origin = { parent, depth, methods, owner, traceparent: context.traceparent, release, earlier: receipts.tasks };
   const refuse = (refusals: Map<number, FleetError>, position: number, error: unknown): FleetError => {
     if (!(error instanceof FleetError)) throw error;
     if (!order.atomic) return refusals.set(position, error).get(position) as FleetError;
@@ -169,6 +174,11 @@ function errorFor([, word, id]: Exception, spec?: TaskSpec): FleetError {
         "NOT_FOUND",
         "The upload is unknown, was used before, or is over an hour old. Upload again.",
       );
+    case "name-taken": {
+      const holder = id ? `actor ${id}` : "an actor of another class";
+      const message = `The name ${quote(spec?.options?.actor?.name ?? "")} is taken by ${holder}.`;
+      return new FleetError("ALREADY_EXISTS", message, { taskId: id });
+    }
     case "taken":
       return new FleetError("ALREADY_EXISTS", `Object ${id} exists with other bytes. Use the next put index.`);
     default:

@@ -16,6 +16,9 @@ export function describeShortage(nodes: readonly LiveNode[]): string {
 /** What an unfinished task waits for. */
 export function describeWaiting(task: Described, profile: Profile, nodes: readonly LiveNode[]): Waiting {
   const { row, blockers: taskIds, now } = task;
+  if (row.state === STATE.RUNNING && profile.actor) {
+    return { reason: "ALIVE", message: `The actor is alive on node ${row.node}, and takes its calls in turn.` };
+  }
   if (row.state === STATE.RUNNING) {
     const running = `Attempt ${row.attempts - 1} has been on node ${row.node} for ${formatDuration(now - row.startedAt)}`;
     if (taskIds.length === 0) return { reason: "RUNNING", message: `${running}.` };
@@ -30,7 +33,16 @@ export function describeWaiting(task: Described, profile: Profile, nodes: readon
     }
     case WAIT.CACHE:
       return { reason: "CACHE", message: "Another task is computing the same cached result." };
+    case WAIT.ORDER:
+      return {
+        reason: "ORDER",
+        message: "An earlier call of the same caller to this actor lacks an argument.",
+        taskIds,
+      };
+    case WAIT.ASLEEP:
+      return { reason: "ASLEEP", message: "The actor is unloaded until its next call." };
     case WAIT.TURN:
+      if (row.extra.actor) return { reason: "ACTOR", message: "It is in its actor's mailbox.", taskIds };
       return describeTurn(task, profile, nodes);
     default:
       return { reason: "ARGUMENTS", message: `It lacks ${row.missing} of the objects that it depends on.`, taskIds };

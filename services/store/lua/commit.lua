@@ -1,11 +1,13 @@
 -- Takes a node's outcomes and its new offer. Safe to repeat: an outcome counts only while its attempt holds the task.
 -- Input: report, outcomes, closed (tokens of claims that are wholly reported), samples.
 -- An outcome has `key`, `token`, and one of: `values` (with `holds`); `failure` (with `retryInMs`); `failure` and
--- `blame`, for a crash; or nothing, for a task that never started.
+-- `blame`, for a crash; `asleep`, for an actor that was unloaded; or nothing, for a task that never started.
+-- A call to a durable actor also has `state` (with `stateHolds`), which commits with it or not at all.
 -- Replies "dead" to a node that has lost its lease.
 
 local function rejectBlobs(outcome)
   for _, text in ipairs(outcome.values or {}) do Blobs.reject(text) end
+  if outcome.state then Blobs.reject(outcome.state) end
 end
 
 local outcomes, node = INPUT.outcomes, INPUT.report.node
@@ -27,17 +29,20 @@ end
 Rows.needs:preload(linked)
 Rows.preload(related)
 
-local function adoptable(texts)
-  for i = 1, #texts do
+local function adoptable(outcome)
+  local texts = outcome.values
+  for i = 1, texts and #texts or 0 do
     if not Blobs.isAdoptable(texts[i]) then return false end
   end
-  return true
+  return not outcome.state or Blobs.isAdoptable(outcome.state)
 end
 
 for _, outcome in ipairs(outcomes) do
   local row = Rows.get(outcome.key)
   if not Claims.holds(row, node, outcome.token) then
     rejectBlobs(outcome)
+  elseif outcome.asleep then
+    Actors.sleep(row)
   elseif row.missing > 0 or not (outcome.values or outcome.failure) then
     -- With a dependency still missing, it ran ahead on a result that was not committed.
     rejectBlobs(outcome)
@@ -46,13 +51,21 @@ for _, outcome in ipairs(outcomes) do
     row.startedAt = math.max(row.startedAt, NOW - (outcome.ageMs or NOW))
     if outcome.blame then
       Attempts.crash(row, outcome.failure, outcome.blame)
-    elseif outcome.failure then
-      Attempts.fail(row, outcome.failure, outcome.retryInMs)
-    elseif adoptable(outcome.values) then
-      Tasks.complete(row, outcome.values, outcome.holds)
-    else
+    elseif row.extra.actor and not Actors.isCurrent(row) then
+      rejectBlobs(outcome)
+      Attempts.crash(row, Tasks.failureText(row, "TASK_CRASHED", "ran on an actor that has since died"), "blameless")
+    elseif not adoptable(outcome) then
       rejectBlobs(outcome)
       Attempts.crash(row, Tasks.failureText(row, "TASK_CRASHED", "took too long to commit its result"), "blameless")
+      -- The actor has gone on from a state that was not stored, so it starts again from the one that was.
+      if outcome.state then Actors.restart(Rows.get(row.extra.actor)) end
+    else
+      if outcome.state then Actors.saveState(Rows.get(row.extra.actor), outcome.state, outcome.stateHolds) end
+      if outcome.failure then
+        Attempts.fail(row, outcome.failure, outcome.retryInMs)
+      else
+        Tasks.complete(row, outcome.values, outcome.holds)
+      end
     end
   end
 end

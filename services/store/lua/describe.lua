@@ -6,7 +6,11 @@ local MAX_BLOCKERS = 10
 --- Some unfinished rows that hold this one up: its dependencies, or the children of a running task.
 local function blockersOf(row)
   local others, blockers = {}, {}
-  if row.state == RUNNING and row.extra.parent then
+  if row.wait == WAIT.ORDER then
+    others[1] = Rows.get(Actors.firstHeld(row) or "")
+  elseif row.extra.actor and row.wait == WAIT.TURN then
+    others[1] = Rows.get(row.extra.actor)
+  elseif row.state == RUNNING and row.extra.parent then
     for i, key in ipairs(Children.latest(row, 1000)) do others[i] = Rows.get(key) end
   elseif row.missing > 0 and row.refs > 0 then
     -- The last, because dependencies tend to finish in order.

@@ -44,9 +44,13 @@ end
 function Attempts.crash(row, failure, blame)
   local allowance = Profiles.get(row.profile).crashRetries
   if allowance == 0 or (blame == "charged" and not spend(row, "crashes", allowance)) then
-    return Tasks.fail(row, failure)
+    return (row.extra.actor and Actors.lose or Tasks.fail)(row, failure)
   end
   remember(row, failure)
+  -- An actor may restart without limit, and one that crashes as it starts must not keep a CPU busy with that.
+  if row.extra.life and NOW - row.startedAt < 1000 and (row.extra.crashes or 0) > 1 then
+    Rows.setExtra(row, "notBefore", NOW + math.min(row.extra.crashes * 20, 1000))
+  end
   if blame == "suspect" then Rows.setExtra(row, "alone", true) end
   Tasks.ready(row, true)
 end

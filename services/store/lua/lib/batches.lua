@@ -7,6 +7,9 @@ local INDIVISIBLE_US = 1000
 local RUN_AHEAD_US = 5000
 local MAX_TASKS = 500
 local MAX_WITH_DEPENDANTS = 1000
+-- What a batch's specs and references may weigh, in bytes.
+local MAX_BYTES = 1024 * 1024
+local REFERENCE_BYTES = 300
 
 --- By function: `us` and `bytes`, its typical duration and result size, and `direct`, whether its last results were
 --- small and came without waiting for other tasks.
@@ -25,7 +28,26 @@ end
 
 --- The function's measure, if its tasks may share a batch.
 local function batchable(profile)
-  return profile.crashRetries ~= 0 and Batches.measures:get(profile["function"])
+  return profile.crashRetries ~= 0 and not profile.actor and Batches.measures:get(profile["function"])
+end
+
+--- Whether such tasks run in turn on one task's demand. Fractions of a CPU, and actors, each hold their own.
+function Batches.isSerial(profile)
+  return (profile.demand.cpu or 0) >= UNIT and not profile.actor
+end
+
+--- How many tasks of this profile make a full batch.
+function Batches.sizeFor(profile)
+  local measure = Batches.measures:get(profile["function"])
+  return measure and math.max(1, math.min(MAX_TASKS, math.floor(BATCH_US / measure.us))) or 1
+end
+
+--- Adds the task, unless that would make the batch too heavy.
+function Batches.add(batch, row)
+  local rows, bytes = batch.rows, batch.bytes + row.size + row.refs * REFERENCE_BYTES
+  if #rows > 0 and bytes > MAX_BYTES then return false end
+  rows[#rows + 1], batch.bytes, row.wait = row, bytes, WAIT.NOTHING
+  return true
 end
 
 local function joins(batch, profile)
@@ -69,11 +91,9 @@ local function runAhead(batch)
       local plain = row and row.wait == WAIT.ARGUMENTS and row.missing == met[key] and Batches.mayRunAhead(row)
       local measure = plain and joins(batch, Profiles.get(row.profile))
       if measure and us + measure.us <= RUN_AHEAD_US then
-        batch.bytes = batch.bytes + Lanes.weigh(row)
-        if #rows == MAX_WITH_DEPENDANTS or batch.bytes > 2 * 1024 * 1024 then return end
+        if #rows == MAX_WITH_DEPENDANTS or not Batches.add(batch, row) then return end
         us, batch.us = us + measure.us, batch.us + measure.us
         row.readyAt = NOW
-        rows[#rows + 1] = row
       end
     end
   end
@@ -85,11 +105,10 @@ function Batches.mayRunAhead(row)
   return not (extra.home or extra.alone or extra.notBefore or extra.cacheKey)
 end
 
---- A serial batch holds one task's demand and runs its tasks in turn. Tasks with a fraction of a CPU each hold their
---- own, so a batch has as many as there is `room` for.
+--- A batch that is not serial has as many tasks as there is `room` for.
 function Batches.cut(lane, room)
   local profile = lane.profile
-  local serial = (profile.demand.cpu or 0) >= UNIT
+  local serial = Batches.isSerial(profile)
   local batch = { rows = {}, bytes = 0, us = 0, profile = profile, serial = serial, alone = lane.alone }
   if not serial then
     Lanes.take(lane, math.min(room, MAX_TASKS), batch)

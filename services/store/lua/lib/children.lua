@@ -9,7 +9,8 @@ end
 function Children.adopt(parent, rows)
   local keys = {}
   for _, row in ipairs(rows) do
-    if row.child == 0 then
+    -- An actor has an owner instead, or outlives its creator.
+    if row.child == 0 and not row.extra.life then
       row.child = 1
       Retention.pin(row)
       keys[#keys + 1] = row.key

@@ -46,6 +46,17 @@ local function readInputs(rows, message)
   message.inputs, message.unread = inputs, table.concat(unread)
 end
 
+--- A durable actor's state travels as an input, under the ID of its life.
+local function welcome(lives, message)
+  local inputs = message.inputs or {}
+  for _, life in ipairs(lives) do
+    local state = Actors.states:get(life.key)
+    if state then inputs[#inputs + 1], inputs[#inputs + 2] = Rows.id(life), state end
+    Actors.arrived(life)
+  end
+  message.inputs = inputs
+end
+
 function Claims.grant(offer, batch)
   local rows, keys, tasks, profiles = batch.rows, {}, {}, {}
   local token = Nodes.charge(offer, batch.profile.demand, batch.serial and 1 or #rows)
@@ -60,9 +71,10 @@ function Claims.grant(offer, batch)
   redis.call("HSET", claimsOf(offer.node), token, table.concat(keys))
   local message = {
     kind = "claim", token = token, at = NOW, serial = batch.serial, alone = batch.alone, expectedUs = batch.us,
-    profiles = profiles, tasks = tasks,
+    profiles = profiles, tasks = tasks, actor = batch.actor,
   }
   readInputs(rows, message)
+  if batch.profile.actor then welcome(rows, message) end
   Notices.send(offer.node, message)
 end
 

@@ -6,7 +6,7 @@ function Dispatch.fill(queue, offer, spare)
   local claimed = 0
   local function room(profile)
     local count = Nodes.room(offer.free, profile.demand)
-    if count == 0 and spare and Nodes.room(spare, profile.demand) > 0 and (profile.demand.cpu or 0) >= UNIT then
+    if count == 0 and spare and Nodes.room(spare, profile.demand) > 0 and Batches.isSerial(profile) then
       return profile.crashRetries ~= 0 and 1 or 0, true
     end
     return count
@@ -58,6 +58,7 @@ function Dispatch.run()
       if queue.ready > 0 and (queue.node ~= nil) == placed then handOff(queue) end
     end
   end
+  Actors.dispatch()
   for _, queue in ipairs(Queues.touched) do
     Queues.topUp(queue)
     Queues.save(queue)

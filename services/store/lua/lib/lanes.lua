@@ -2,10 +2,6 @@
 -- A lane's name is its profile's ID, "!" if its tasks must run alone (else "-"), "?" if another node may take them
 -- (else "-"), and the node that they are placed on, if any.
 
--- What a batch's specs and references may weigh, in bytes.
-local BATCH_BYTES = 1024 * 1024
-local REFERENCE_BYTES = 300
-
 local pushed, pushOrder = {}, {}
 
 local function listOf(name)
@@ -92,10 +88,6 @@ function Lanes.next(queue, accept)
   end
 end
 
-function Lanes.weigh(row)
-  return row.size + row.refs * REFERENCE_BYTES
-end
-
 --- Moves up to `count` tasks from the lane to `batch.rows`, and sends the lane to the back of its queue.
 function Lanes.take(lane, count, batch)
   local list, queue, rows = listOf(lane.name), lane.queue, batch.rows
@@ -107,10 +99,7 @@ function Lanes.take(lane, count, batch)
   for _, key in ipairs(keys) do
     local row = Rows.get(key)
     if row and row.wait == WAIT.TURN then
-      if #rows == wanted or (#rows > 0 and batch.bytes + Lanes.weigh(row) > BATCH_BYTES) then break end
-      row.wait = WAIT.NOTHING
-      rows[#rows + 1] = row
-      batch.bytes = batch.bytes + Lanes.weigh(row)
+      if #rows == wanted or not Batches.add(batch, row) then break end
     end
     used = used + 1
   end

@@ -4,7 +4,7 @@ Objects.ID_LENGTH = 40
 Objects.values = Column.new("values")
 
 local values = Objects.values
-local BLOB, FORWARD, INHERITED = string.byte("bfd", 1, 3)
+local BLOB, FORWARD, FAILURE = string.byte("bfe", 1, 3)
 -- The longest stored text of one value.
 local LONGEST_TEXT = 90000
 
@@ -66,7 +66,7 @@ end
 --- The row where a failed row's failure began; false if that one is gone.
 function Objects.origin(row)
   local text = values:get(Objects.failureField(row))
-  if string.byte(text) ~= INHERITED then return row end
+  if string.byte(text) == FAILURE then return row end
   local origin = Rows.get(string.sub(text, 2))
   return origin and origin.state > DONE and origin
 end
@@ -75,7 +75,7 @@ function Objects.failure(row)
   local origin = Objects.origin(row)
   if not origin then return Tasks.failureText(row, "DEPENDENCY_FAILED", "depended on a task that failed") end
   local text = values:get(Objects.failureField(origin))
-  return origin == row and text or "d" .. string.sub(text, 2)
+  return origin == row and text or string.sub(values:get(Objects.failureField(row)), 1, 1) .. string.sub(text, 2)
 end
 
 --- The value or the failure of an object whose row has ended.

@@ -45,9 +45,9 @@ function Chores.kinds.unpin(joined)
   for _, id in ipairs(ids) do Retention.unpin((Objects.find(id))) end
 end
 
---- Pins those of the objects that exist, until the row's values are dropped.
-function Retention.holdAll(row, joined)
-  local ids, held = Script.split(joined, Objects.ID_LENGTH), { row.extra.holds and holds:get(row.key) or "" }
+--- Pins, on the row's behalf, those of the objects that exist. Returns their IDs.
+function Retention.pinAll(row, joined)
+  local ids, held = Script.split(joined, Objects.ID_LENGTH), {}
   Objects.preload(ids)
   Script.spend(#ids)
   for _, id in ipairs(ids) do
@@ -57,7 +57,12 @@ function Retention.holdAll(row, joined)
       held[#held + 1] = id
     end
   end
-  holds:set(row.key, table.concat(held))
+  return table.concat(held)
+end
+
+--- Pins the objects until the row's values are dropped.
+function Retention.holdAll(row, joined)
+  holds:set(row.key, (row.extra.holds and holds:get(row.key) or "") .. Retention.pinAll(row, joined))
   Rows.setExtra(row, "holds", true)
 end
 

@@ -32,6 +32,12 @@ local function checkTask(task, key, planned, parent)
   local keyHash = task.extra and task.extra.key
   local holder = keyHash and (planned[keyHash] or Retention.keys:get(keyHash))
   if holder then return "key-taken" end
+  local name = task.extra and task.extra.name
+  local namesake = name and (planned["name:" .. name] or Rows.get(Actors.names:get(name) or ""))
+  if namesake then
+    local sameClass = Profiles.get(namesake.profile)["function"] == Profiles.get(task.profile)["function"]
+    return "name-taken", sameClass and (namesake.id or Rows.id(namesake)) or nil
+  end
   for _, owned in ipairs(task.owns or {}) do
     if not hasValue(Rows.get(owned[1])) and not planned[owned[1]] and not Blobs.isAdoptable(owned[2]) then
       return "upload-gone"
@@ -44,6 +50,7 @@ local function checkTask(task, key, planned, parent)
   end
   planned[key] = task
   if keyHash then planned[keyHash] = task end
+  if name then planned["name:" .. name] = task end
 end
 
 local function own(row, owns)
@@ -76,6 +83,8 @@ local function record(task, key)
   if row.extra.staged then row.pins = 1 end
   if row.extra.key then Retention.keys:set(row.extra.key, key) end
   if task.owns then own(row, task.owns) end
+  if row.extra.life then Actors.register(row) end
+  if row.extra.actor then Actors.admit(row, task.awaited > 0) end
   if task.needs then
     row.inputs, row.wait = task.inputs, WAIT.ARGUMENTS
     Dependencies.link(row, task.needs, task.awaited)

@@ -5,6 +5,7 @@ function Tasks.move(row, state, wait)
     if bit.band(LEGAL_MOVES[row.state], state) == 0 then
       error("task " .. Rows.id(row) .. " cannot move from state " .. row.state .. " to " .. state)
     end
+    if row.state == RUNNING and row.extra.actor then Actors.landed(row) end
     Profiles.count(row.profile, row.state, -1)
     Profiles.count(row.profile, state, 1)
     row.state = state
@@ -17,6 +18,7 @@ end
 --- For a task whose dependencies are done. `urgent` puts it before the others of its lane.
 function Tasks.ready(row, urgent)
   local extra = row.extra
+  if extra.actor then return Actors.ready(row) end
   if extra.notBefore and extra.notBefore > NOW then
     Tasks.move(row, WAITING, WAIT.TIME)
     return Timers.set(extra.notBefore, "start", row.key)
@@ -44,6 +46,7 @@ function Tasks.finish(row, state)
   Tasks.move(row, state)
   row.endedAt = NOW
   if row.extra.cacheKey then Cache.settle(row) end
+  if row.extra.life or row.extra.actor then Actors.settle(row) end
   if row.extra.parent then Children.settle(row) end
   if row.extra.owner then Owners.settle(row) end
   if row.refs > 0 then Dependencies.release(row) end
