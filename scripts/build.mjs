@@ -31,7 +31,8 @@ function generateProtoTypes() {
 }
 
 generateProtoTypes();
-for (const path of ["proto/taskfleet", "services/store/lua", "deploy/redis.conf"]) {
+run("buf", "build", "proto", "--as-file-descriptor-set", "--output", "proto/gen/descriptors.binpb");
+for (const path of ["proto/taskfleet", "proto/gen/descriptors.binpb", "services/store/lua", "deploy/redis.conf"]) {
   rmSync(join("dist", path), { recursive: true, force: true });
   cpSync(path, join("dist", path), { recursive: true });
 }

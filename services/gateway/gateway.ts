@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { logVerbosity, type Metadata, Server, ServerCredentials, setLogVerbosity } from "@grpc/grpc-js";
-import { ReflectionService } from "@grpc/reflection";
-import { HealthImplementation, protoPath as healthProtoPath } from "grpc-health-check";
+import { HealthImplementation } from "grpc-health-check";
 import { FleetError, messageOf } from "../../core/errors.js";
 import { LIMITS } from "../../core/limits.js";
 import { DEFAULT_NAMESPACE } from "../../core/names.js";
-import { loadProto, PACKAGE, packageDefinition, serviceDefinition } from "../../proto/load.js";
+import { PACKAGE, serviceDefinition } from "../../proto/load.js";
 import { NAMESPACE_HEADER } from "../../proto/methods.js";
 import { handlersOf, SERVICE_NAMES } from "../api/handlers/index.js";
 import { type CallContext, type Namespace, openNamespace } from "../api/namespace.js";
@@ -15,6 +14,7 @@ import type { Store } from "../store/store.js";
 import { bind } from "./grpc-binding.js";
 import { startHttp } from "./http.js";
 import { OpenCalls } from "./open-calls.js";
+import { addReflection } from "./reflection.js";
 
 export interface GatewayOptions extends LoopOptions {
   host: string;
@@ -68,7 +68,7 @@ export async function startGateway(store: Store, options: GatewayOptions): Promi
     const methods = Object.entries(handlersOf(service)).map(([name, handler]) => [name, bind(handler, binding)]);
     server.addService(serviceDefinition(service), Object.fromEntries(methods));
   }
-  new ReflectionService({ ...packageDefinition(), ...loadProto([healthProtoPath]) }).addToServer(server);
+  addReflection(server);
   const setServing = addHealth(server);
 
   const { host, httpPort } = options;
