@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { messageOf } from "../core/errors.js";
-import { parseDuration, parseSize } from "../core/units.js";
+import { isOn, parseDuration, parseSize } from "../core/units.js";
 
 /** An option that can also be set by its TASKFLEET_* variable. */
 export function flag<T>(flags: string, description: string, parse?: (text: string, previous: T) => T): Option {
@@ -20,7 +20,7 @@ export function flag<T>(flags: string, description: string, parse?: (text: strin
 export function toggle(flags: string, description: string): Option {
   const option = flag(flags, description);
   const variable = option.envVar as string;
-  if (/^(0|false|no|off|)$/i.test(process.env[variable] ?? "")) delete process.env[variable];
+  if (!isOn(process.env[variable])) delete process.env[variable];
   return option;
 }
 

@@ -7,6 +7,7 @@ import { dev } from "./commands/dev.js";
 import { gateway } from "./commands/gateway.js";
 import { run } from "./commands/run.js";
 import { sequence } from "./commands/sequence.js";
+import { token } from "./commands/token.js";
 import { why } from "./commands/why.js";
 import { worker } from "./commands/worker.js";
 import { printable } from "./terminal.js";
@@ -24,6 +25,7 @@ program.addCommand(deploy);
 program.addCommand(run);
 program.addCommand(sequence);
 program.addCommand(why);
+program.addCommand(token);
 
 // A reader that has had enough, such as `head`, is no error.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));

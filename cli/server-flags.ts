@@ -23,6 +23,10 @@ export interface GatewayFlags {
   port: number;
   httpPort?: number;
   retention: number;
+  requireTokens?: boolean;
+  tlsCert?: string;
+  tlsKey?: string;
+  tlsClientCa?: string;
 }
 
 export interface WorkerFlags {
@@ -55,10 +59,19 @@ export function storeFlags({ embedded }: { embedded: boolean }): Option[] {
 
 export function gatewayFlags(): Option[] {
   return [
-    flag("--host <host>", "the address to listen on").default("127.0.0.1"),
+    flag("--host <host>", "the address to listen on; beyond loopback it needs tokens").default("127.0.0.1"),
     flag("--port <port>", "the gRPC port; 0 takes a free one", wholeNumber(0, 65_535)).default(DEFAULT_PORT),
     flag("--http-port <port>", "the HTTP port (default: the next after --port)", wholeNumber(0, 65_535)),
     durationFlag("--retention <duration>", "how long results stay", "24h"),
+  ];
+}
+
+export function gatewaySecurityFlags(): Option[] {
+  return [
+    toggle("--require-tokens", "ask for a token even on loopback while there are none, as behind a proxy"),
+    flag("--tls-cert <file>", "serve both ports with TLS, with this certificate chain"),
+    flag("--tls-key <file>", "its private key"),
+    flag("--tls-client-ca <file>", "accept only clients with a certificate that this authority signed"),
   ];
 }
 

@@ -1,9 +1,12 @@
 // Starts servers from their flags.
 
+import { readFileSync } from "node:fs";
 import { DefaultPolicy } from "../core/scheduling/local-policy.js";
+import { readTlsFiles } from "../core/tls-files.js";
 import { type Gateway, startGateway } from "../services/gateway/gateway.js";
 import { createLog } from "../services/host/log.js";
 import { startTracing } from "../services/host/tracing.js";
+import { secretsIn } from "../services/store/redis-url.js";
 import { Store } from "../services/store/store.js";
 import { executorEnvironment } from "../workers/supervisor/environment.js";
 import { startWorker, type Worker } from "../workers/supervisor/worker.js";
@@ -15,13 +18,25 @@ export async function openStore(
   role: string,
   { redis, blobs, allowVolatileRedis, logLevel }: StoreFlags,
 ): Promise<Store> {
+  // Every user of a machine can list its processes' arguments. This overwrites ours.
+  if (secretsIn(redis).length > 0) process.title = `taskfleet ${role}`;
   const log = createLog(role, logLevel);
   await startTracing(role, log);
   return Store.open({ redisUrl: redis, blobs, allowVolatileRedis, log });
 }
 
-export function openGateway(store: Store, { host, port, httpPort, retention }: GatewayFlags): Promise<Gateway> {
-  return startGateway(store, { host, port, httpPort: httpPort ?? (port && port + 1), retentionMs: retention });
+export function openGateway(store: Store, flags: GatewayFlags): Promise<Gateway> {
+  const { host, port, httpPort, retention, requireTokens } = flags;
+  const files = { cert: flags.tlsCert, key: flags.tlsKey, ca: flags.tlsClientCa };
+  const tls = readTlsFiles(files, { cert: "--tls-cert", key: "--tls-key", ca: "--tls-client-ca" }, readFileSync);
+  return startGateway(store, {
+    host,
+    port,
+    httpPort: httpPort ?? (port && port + 1),
+    retentionMs: retention,
+    requireTokens,
+    tls,
+  });
 }
 
 export function openWorker(store: Store, flags: StoreFlags & WorkerFlags): Promise<Worker> {

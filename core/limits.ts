@@ -19,6 +19,7 @@ export const LIMITS = {
   functionsPerDeployment: 10_000,
   /** Streaming dataflows of one namespace that have a checkpoint. */
   streams: 10_000,
+  tokensPerNamespace: 1000,
   nameLength: 256,
   keyLength: 1024,
   /** Tasks that submit tasks that submit tasks. */

@@ -30,3 +30,8 @@ function amount(parsed: unknown, given: unknown, rule: string): number {
   if (typeof parsed === "number" && parsed >= 0 && parsed <= Number.MAX_SAFE_INTEGER) return Math.ceil(parsed);
   throw new FleetError("INVALID_ARGUMENT", `${rule}, not ${typeof given === "string" ? quote(given) : String(given)}.`);
 }
+
+/** Whether an environment variable turns its switch on: anything does but 0, false, no, off and nothing. */
+export function isOn(text = ""): boolean {
+  return !/^(0|false|no|off|)$/i.test(text);
+}

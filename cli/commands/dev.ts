@@ -51,7 +51,9 @@ export const dev = addFlags(new Command("dev"), own, storeFlags({ embedded: true
 
     if (built) {
       const { publish } = await import("../deployment/publish.js");
-      console.log(await publish(openTransport({ address: gateway.address, namespace: flags.namespace }), built));
+      console.log(
+        await publish(openTransport({ address: gateway.address, namespace: flags.namespace, tls: false }), built),
+      );
     }
     console.log(`ready: gateway on ${gateway.address}, HTTP on ${gateway.httpUrl}`);
   });

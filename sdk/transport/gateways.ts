@@ -46,12 +46,12 @@ export class Gateways {
   open(abandon: () => void): { channel: Client; metadata: Metadata } {
     this.closing.signal.throwIfAborted();
     this.grpc ??= createRequire(import.meta.url)("@grpc/grpc-js") as Grpc;
-    this.channel ??= new this.grpc.Client(this.address, this.grpc.credentials.createInsecure(), CHANNEL_OPTIONS);
+    this.channel ??= this.connect(this.grpc);
     const state = this.channel.getChannel();
     const isOpening = () => state.getConnectivityState(false) <= (this.grpc as Grpc).connectivityState.CONNECTING;
     if (isOpening()) setTimeout(() => setImmediate(() => isOpening() && abandon()), CONNECT_MS).unref();
     const metadata = new this.grpc.Metadata();
-    metadata.set(NAMESPACE_HEADER, this.options.namespace);
+    if (this.options.namespace) metadata.set(NAMESPACE_HEADER, this.options.namespace);
     if (this.options.token) metadata.set("authorization", `Bearer ${this.options.token}`);
     return { channel: this.channel, metadata };
   }
@@ -79,8 +79,9 @@ export class Gateways {
       this.turn++;
     }
     if (isReason(reason)) return new FleetError("UNAVAILABLE", details.replace(`${reason}: `, ""));
-    const cause = /E[A-Z]{4,}/.exec(details)?.[0] ?? details;
-    const advice = this.hasAnswered ? "" : " Start one with `taskfleet dev`, or set TASKFLEET_ADDRESS.";
+    const cause =
+      /\bE[A-Z]{4,}\b/.exec(details)?.[0] ?? details.replace(/^.*Last error: |\.? Resolution note.*/gs, "").trim();
+    const advice = this.hasAnswered ? "" : ` ${this.adviceFor(cause)}`;
     return new FleetError("UNAVAILABLE", `No gateway answers at ${address} (${cause}).${advice}`);
   }
 
@@ -103,5 +104,20 @@ export class Gateways {
   close(): void {
     this.closing.abort(new FleetError("ABORTED", "The connection was closed."));
     this.channel?.close();
+  }
+
+  private connect({ Client, credentials }: Grpc): Client {
+    const { tls } = this.options;
+    if (!tls) return new Client(this.address, credentials.createInsecure(), CHANNEL_OPTIONS);
+    const name = tls.serverName ? { "grpc.ssl_target_name_override": tls.serverName } : {};
+    return new Client(this.address, credentials.createSsl(tls.ca, tls.key, tls.cert), { ...CHANNEL_OPTIONS, ...name });
+  }
+
+  private adviceFor(cause: string): string {
+    if (/ECONNREFUSED|ENOTFOUND|Name resolution/.test(cause))
+      return "Start one with `taskfleet dev`, or set TASKFLEET_ADDRESS.";
+    if (!this.options.tls)
+      return "Check TASKFLEET_ADDRESS; if the gateway uses TLS, set TASKFLEET_TLS or TASKFLEET_TLS_CA.";
+    return "Check that it uses TLS, that TASKFLEET_TLS_CA signed its certificate, and whether it asks for a client's.";
   }
 }

@@ -1,23 +1,23 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { logVerbosity, type Metadata, Server, ServerCredentials, setLogVerbosity } from "@grpc/grpc-js";
+import { logVerbosity, type Metadata, Server, setLogVerbosity } from "@grpc/grpc-js";
 import { HealthImplementation } from "grpc-health-check";
 import { FleetError, messageOf } from "../../core/errors.js";
 import { LIMITS } from "../../core/limits.js";
-import { DEFAULT_NAMESPACE } from "../../core/names.js";
 import { PACKAGE, serviceDefinition } from "../../proto/load.js";
-import { NAMESPACE_HEADER } from "../../proto/methods.js";
 import { handlersOf, SERVICE_NAMES } from "../api/handlers/index.js";
 import { type CallContext, type Namespace, openNamespace } from "../api/namespace.js";
 import { type LoopOptions, startLoops } from "../loops/start.js";
 import type { Store } from "../store/store.js";
+import { admission, withParseErrors } from "./admission.js";
+import type { Caller } from "./authenticator.js";
+import { type Exposure, serverCredentials, startAuthenticator } from "./exposure.js";
 import { bind } from "./grpc-binding.js";
 import { startHttp } from "./http.js";
 import { OpenCalls } from "./open-calls.js";
 import { addReflection } from "./reflection.js";
 
-export interface GatewayOptions extends LoopOptions {
-  host: string;
+export interface GatewayOptions extends LoopOptions, Exposure {
   /** 0 takes any free port. */
   port: number;
   httpPort: number;
@@ -43,6 +43,7 @@ const SERVER_OPTIONS = {
 };
 
 export async function startGateway(store: Store, options: GatewayOptions): Promise<Gateway> {
+  const authenticator = await startAuthenticator(store, options);
   const namespaces = new Map<string, Promise<Namespace>>();
   const open = (name: string): Promise<Namespace> => {
     let opening = namespaces.get(name);
@@ -53,31 +54,35 @@ export async function startGateway(store: Store, options: GatewayOptions): Promi
     }
     return opening;
   };
-  const admit = async (metadata: Metadata, signal: AbortSignal): Promise<CallContext> => {
+  const admit = async (caller: Caller, metadata: Metadata, signal: AbortSignal): Promise<CallContext> => {
+    // The token may have been revoked while the request was on its way.
+    const lapse = authenticator.lapseOf(caller);
+    if (lapse) throw lapse;
     if (!store.isReady) throw new FleetError("UNAVAILABLE", "The gateway cannot reach Redis. It keeps trying.");
     const header = (name: string) => metadata.get(name)[0]?.toString();
-    const namespace = await open(header(NAMESPACE_HEADER) ?? DEFAULT_NAMESPACE);
+    const namespace = await open(caller.namespace);
     return { namespace, signal, traceparent: header("traceparent") };
   };
 
   // grpc-js would print its own copy of errors that are reported properly here.
   if (!process.env.GRPC_VERBOSITY) setLogVerbosity(logVerbosity.NONE);
-  const server = new Server(SERVER_OPTIONS);
+  const server = new Server({ ...SERVER_OPTIONS, interceptors: [admission(authenticator, store.log)] });
   const binding = { calls: new OpenCalls(), log: store.log, admit };
+  authenticator.onChange(() => binding.calls.cut((caller) => authenticator.lapseOf(caller)));
   for (const service of SERVICE_NAMES) {
     const methods = Object.entries(handlersOf(service)).map(([name, handler]) => [name, bind(handler, binding)]);
-    server.addService(serviceDefinition(service), Object.fromEntries(methods));
+    server.addService(withParseErrors(serviceDefinition(service)), Object.fromEntries(methods));
   }
   addReflection(server);
   const setServing = addHealth(server);
 
-  const { host, httpPort } = options;
+  const { host, httpPort, tls } = options;
   const address = joinAddress(host, options.port);
-  const port = await promisify(server.bindAsync.bind(server))(address, ServerCredentials.createInsecure()).catch(
+  const port = await promisify(server.bindAsync.bind(server))(address, serverCredentials(tls)).catch(
     cannotListen(address, "--port"),
   );
   let stopping = false;
-  const http = await startHttp(host, httpPort, () => store.isReady && !stopping).catch(
+  const http = await startHttp(host, httpPort, tls, () => store.isReady && !stopping).catch(
     cannotListen(joinAddress(host, httpPort), "--http-port"),
   );
   const stopLoops = startLoops(store, options);
@@ -86,16 +91,18 @@ export async function startGateway(store: Store, options: GatewayOptions): Promi
 
   return {
     address: joinAddress(host, port),
-    httpUrl: `http://${joinAddress(host, http.port)}`,
+    httpUrl: `${tls?.cert ? "https" : "http"}://${joinAddress(host, http.port)}`,
     async stop(hurry) {
       stopping = true;
       clearInterval(health);
       setServing(false);
       stopLoops();
+      authenticator.stop();
       const closed = promisify(server.tryShutdown.bind(server))();
       const settle = () => Promise.race([closed, sleep(SHORT_CALL_MS, undefined, { signal: hurry })]).catch(() => {});
       await settle();
-      binding.calls.cutAll(new FleetError("UNAVAILABLE", "The gateway is shutting down."));
+      const shuttingDown = new FleetError("UNAVAILABLE", "The gateway is shutting down.");
+      binding.calls.cut(() => shuttingDown);
       await settle();
       server.forceShutdown();
       http.server.close().closeAllConnections();

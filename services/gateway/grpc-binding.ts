@@ -10,32 +10,32 @@ import {
   type sendUnaryData,
   type UntypedHandleCall,
 } from "@grpc/grpc-js";
-import { CODE_OF_REASON, FleetError, messageOf } from "../../core/errors.js";
+import { FleetError } from "../../core/errors.js";
 import type { SessionRequest, SessionResponse } from "../../proto/gen/index.js";
-import { REASON_TRAILER } from "../../proto/methods.js";
 import type { Handler } from "../api/handlers/handler.js";
 import type { CallContext } from "../api/namespace.js";
 import { Session } from "../api/session.js";
 import type { Logger } from "../host/log.js";
+import { callerOf } from "./admission.js";
+import type { Caller } from "./authenticator.js";
 import type { OpenCalls } from "./open-calls.js";
+import { statusOf } from "./status.js";
 
 type Call = ServerUnaryCall<unknown, unknown> | ServerReadableStream<unknown, unknown>;
 
 export interface Binding {
   calls: OpenCalls;
   log: Logger;
-  /** Decides who is calling, or refuses the call. */
-  admit(metadata: Metadata, signal: AbortSignal): Promise<CallContext>;
+  /** Opens the caller's namespace, or refuses the call. */
+  admit(caller: Caller, metadata: Metadata, signal: AbortSignal): Promise<CallContext>;
 }
-
-/** A longer status message can break the whole connection. */
-const MAX_STATUS_LENGTH = 900;
 
 export function bind(handler: Handler<unknown, unknown>, binding: Binding): UntypedHandleCall {
   /** Runs `serve` for as long as the call is open, and gives `fail` the status if it throws or is cut short. */
   const open = (call: Call, fail: (status: StatusObject) => void, serve: (context: CallContext) => Promise<void>) => {
+    const caller = callerOf(call.metadata);
     binding.calls
-      .run(call, async (signal) => serve(await binding.admit(call.metadata, signal)))
+      .run(call, caller, async (signal) => serve(await binding.admit(caller, call.metadata, signal)))
       .catch((error: unknown) => {
         if (!call.cancelled) fail(statusOf(error, binding.log));
       });
@@ -88,13 +88,4 @@ function serveSession(call: ServerDuplexStream<SessionRequest, SessionResponse>,
     call.on("drain", () => session.drained());
     call.on("end", () => session.finish(() => resolve(void call.end())));
   });
-}
-
-function statusOf(error: unknown, log: Logger): StatusObject {
-  if (!(error instanceof FleetError) || error.reason === "INTERNAL") log.error({ err: error }, "a request failed");
-  const reason = error instanceof FleetError ? error.reason : "INTERNAL";
-  const metadata = new Metadata();
-  metadata.set(REASON_TRAILER, reason);
-  const details = `${reason}: ${messageOf(error).slice(0, MAX_STATUS_LENGTH)}`.toWellFormed();
-  return { code: CODE_OF_REASON[reason], details, metadata };
 }

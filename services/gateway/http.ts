@@ -1,14 +1,20 @@
 import { once } from "node:events";
-import { createServer, type Server } from "node:http";
+import { createServer, type RequestListener, type Server } from "node:http";
+import { createServer as createTlsServer } from "node:https";
 import type { AddressInfo } from "node:net";
+import type { TLSSocket } from "node:tls";
+import type { TlsFiles } from "../../core/tls-files.js";
+
+const PROBES = ["/healthz", "/readyz"];
 
 /** Serves `/healthz`, which says that the process is alive, and `/readyz`, which says whether it can serve. */
 export async function startHttp(
   host: string,
   port: number,
+  tls: TlsFiles<Buffer> | undefined,
   isReady: () => boolean,
 ): Promise<{ server: Server; port: number }> {
-  const server = createServer((request, response) => {
+  const server = serverFor(tls, (request, response) => {
     const reply = (status: number, text: string) =>
       response.writeHead(status, { "content-type": "text/plain" }).end(`${text}\n`);
     if (request.url === "/healthz") reply(200, "alive");
@@ -18,4 +24,14 @@ export async function startHttp(
   });
   await once(server.listen(port, host), "listening");
   return { server, port: (server.address() as AddressInfo).port };
+}
+
+/** Under mutual TLS only the probes are answered without a client certificate, since probes cannot bring one. */
+function serverFor(tls: TlsFiles<Buffer> | undefined, serve: RequestListener): Server {
+  if (!tls?.cert) return createServer(serve);
+  return createTlsServer({ ...tls, requestCert: Boolean(tls.ca), rejectUnauthorized: false }, (request, response) => {
+    if (!tls.ca || (request.socket as TLSSocket).authorized || PROBES.includes(request.url ?? ""))
+      serve(request, response);
+    else response.writeHead(403, { "content-type": "text/plain" }).end("a client certificate is needed\n");
+  });
 }

@@ -1,18 +1,19 @@
 import { FleetError } from "../../core/errors.js";
 import { LIMITS } from "../../core/limits.js";
+import type { Caller } from "./authenticator.js";
 
 const CALL_OVER = new FleetError("ABORTED", "The call is over.");
 
-/** The calls that a gateway is serving: it bounds their number, and can end them all. */
+/** The calls that a gateway is serving: it bounds their number, and can end them. */
 export class OpenCalls {
-  private readonly cutters = new Set<(reason: FleetError) => void>();
+  private readonly cutters = new Map<(reason: FleetError) => void, Caller>();
 
   get size(): number {
     return this.cutters.size;
   }
 
   /** Runs `serve` with a signal that aborts when the call is over for any reason. Rejects if it is cut short. */
-  run(call: NodeJS.EventEmitter, serve: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  run(call: NodeJS.EventEmitter, caller: Caller, serve: (signal: AbortSignal) => Promise<void>): Promise<void> {
     return new Promise((resolve, reject) => {
       if (this.cutters.size >= LIMITS.openCalls) {
         throw new FleetError("OVERLOADED", `This gateway has ${LIMITS.openCalls} open calls. Try again, or add one.`);
@@ -23,7 +24,7 @@ export class OpenCalls {
         reject(reason);
         controller.abort(reason);
       };
-      this.cutters.add(cut);
+      this.cutters.set(cut, caller);
       call.once("cancelled", () => cut(CALL_OVER));
       serve(controller.signal).then(() => {
         resolve();
@@ -32,7 +33,11 @@ export class OpenCalls {
     });
   }
 
-  cutAll(reason: FleetError): void {
-    for (const cut of this.cutters) cut(reason);
+  /** Ends each call for which there is a reason. */
+  cut(reasonFor: (caller: Caller) => FleetError | undefined): void {
+    for (const [cut, caller] of this.cutters) {
+      const reason = reasonFor(caller);
+      if (reason) cut(reason);
+    }
   }
 }

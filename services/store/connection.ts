@@ -1,5 +1,8 @@
+import { readFileSync } from "node:fs";
 import { Redis, type RedisOptions } from "ioredis";
 import { FleetError, messageOf } from "../../core/errors.js";
+import { readTlsFiles } from "../../core/tls-files.js";
+import { parseRedisUrl } from "./redis-url.js";
 
 /** A connection that owes a reply for this long is dropped and opened again: soon enough to keep a lease. */
 export const SILENCE_MS = 4000;
@@ -18,12 +21,14 @@ const OPTIONS = {
 
 /** Connects to `redis://`, `rediss://` or `unix://`. Fails promptly if nothing answers; after that it never gives up. */
 export async function connectRedis(url: string): Promise<Redis> {
-  if (!/^(rediss?|unix):\/\/./.test(url) || (!url.startsWith("unix:") && !URL.canParse(url))) {
-    throw new FleetError("BAD_CONFIGURATION", "The Redis URL must look like redis://HOST:PORT or unix:///PATH.");
+  const { topology, username, password, tls, shown } = parseRedisUrl(url);
+  if (topology.kind !== "socket" && topology.kind !== "single") {
+    throw new FleetError("BAD_CONFIGURATION", "Sentinel and Cluster are not supported.");
   }
-  const redis = url.startsWith("unix:")
-    ? new Redis({ ...OPTIONS, path: url.slice("unix://".length) })
-    : new Redis(url, OPTIONS);
+  const place = topology.kind === "socket" ? { path: topology.path } : { ...topology.server, db: topology.db };
+  const names = { ca: "the Redis URL's ca", cert: "the Redis URL's cert", key: "the Redis URL's key" };
+  const secure = tls && { ...readTlsFiles(tls, names, readFileSync), servername: tls.servername };
+  const redis = new Redis({ ...OPTIONS, ...place, username, password, tls: secure });
   redis.setMaxListeners(0);
   let cause: unknown;
   redis.on("error", (error) => {
@@ -34,12 +39,8 @@ export async function connectRedis(url: string): Promise<Redis> {
     return redis;
   } catch (error) {
     redis.disconnect();
-    throw new FleetError("UNAVAILABLE", `Cannot reach Redis at ${withoutSecrets(url)}: ${messageOf(cause ?? error)}`);
+    throw new FleetError("UNAVAILABLE", `Cannot reach Redis at ${shown}: ${messageOf(cause ?? error)}`);
   }
-}
-
-export function withoutSecrets(url: string): string {
-  return url.replace(/\/\/[^/]*@/, "//").replace(/\?.*/, "");
 }
 
 /** One section of INFO, by field. */

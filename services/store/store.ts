@@ -9,6 +9,7 @@ import { MemoryGauge } from "./memory.js";
 import { NamespaceStore } from "./namespace-store.js";
 import { checkSettings } from "./settings.js";
 import { Subscriptions } from "./subscriptions.js";
+import { TokenTable } from "./tokens.js";
 
 export interface StoreOptions {
   redisUrl: string;
@@ -25,6 +26,7 @@ const NAMESPACES = "tf:namespaces";
 /** A process's connections to Redis and the blob store. */
 export class Store {
   readonly memory: MemoryGauge;
+  readonly tokens: TokenTable;
   private readonly opened = new Map<string, Promise<NamespaceStore>>();
   private readonly closing = new AbortController();
 
@@ -35,6 +37,7 @@ export class Store {
     readonly log: Logger,
   ) {
     this.memory = new MemoryGauge(redis);
+    this.tokens = new TokenTable(redis);
     let wasReady = true;
     redis.on("reconnecting", () => {
       if (wasReady) log.warn("lost the connection to Redis; reconnecting");

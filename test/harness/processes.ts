@@ -6,6 +6,13 @@ import { fileURLToPath } from "node:url";
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const CLI = `${ROOT}dist/cli/main.js`;
 
+export interface ProgramOptions {
+  env?: Record<string, string>;
+  cwd?: string;
+  /** A command that becomes the program, such as `nsenter` with its flags. */
+  wrapper?: string[];
+}
+
 /** A process of Node, with its output kept. */
 export class Program {
   stdout = "";
@@ -13,9 +20,10 @@ export class Program {
   readonly child;
   readonly exited: Promise<number | null>;
 
-  constructor(args: string[], { env = {}, cwd = ROOT }: { env?: Record<string, string>; cwd?: string } = {}) {
+  constructor(args: string[], { env = {}, cwd = ROOT, wrapper = [] }: ProgramOptions = {}) {
     const inherited = Object.entries(process.env).filter(([name]) => !/^(TASKFLEET|OTEL|VITEST)/.test(name));
-    this.child = spawn(process.execPath, args, { cwd, env: { ...Object.fromEntries(inherited), ...env } });
+    const [command, ...rest] = [...wrapper, process.execPath, ...args];
+    this.child = spawn(command!, rest, { cwd, env: { ...Object.fromEntries(inherited), ...env } });
     this.child.stdout.setEncoding("utf8").on("data", (text) => (this.stdout += text));
     this.child.stderr.setEncoding("utf8").on("data", (text) => (this.stderr += text));
     this.exited = once(this.child, "close").then(([code]) => code);
@@ -47,7 +55,7 @@ export class Program {
 }
 
 /** Runs the command to its end. */
-export async function taskfleet(args: string[], options?: { env?: Record<string, string>; cwd?: string }) {
+export async function taskfleet(args: string[], options?: ProgramOptions) {
   const program = new Program([CLI, ...args], options);
   const code = await program.exited;
   return { code, stdout: program.stdout, stderr: program.stderr };

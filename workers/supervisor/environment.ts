@@ -1,12 +1,15 @@
+import { secretsIn } from "../../services/store/redis-url.js";
+
 /** The environment for executors: the worker's own, less what would let user code act as the worker. */
 export function executorEnvironment(
   env: NodeJS.ProcessEnv,
   store: { redisUrl: string; blobs: string },
   passed: readonly string[],
 ): NodeJS.ProcessEnv {
-  const password = URL.canParse(store.redisUrl) ? new URL(store.redisUrl).password : "";
-  const secrets = password === "" ? [store.redisUrl] : [store.redisUrl, password, decodeURIComponent(password)];
-  const ours = store.blobs.startsWith("s3://") ? /^(TASKFLEET|OTEL|AWS)_/ : /^(TASKFLEET|OTEL)_/;
+  const s3 = store.blobs.startsWith("s3://");
+  const keys = [env.TASKFLEET_TOKEN, ...(s3 ? [env.AWS_SECRET_ACCESS_KEY, env.AWS_SESSION_TOKEN] : [])];
+  const secrets = [store.redisUrl, ...secretsIn(store.redisUrl), ...keys.flatMap((key) => key || [])];
+  const ours = s3 ? /^(TASKFLEET|OTEL|AWS)_/ : /^(TASKFLEET|OTEL)_/;
   // A short password could be part of anything, PATH included.
   const reveals = (value: string) =>
     secrets.some((secret) => value === secret || value.includes(secret.length < 8 ? `:${secret}@` : secret));

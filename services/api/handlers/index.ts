@@ -9,6 +9,7 @@ import { objectService } from "./object-service.js";
 import { ownerService } from "./owner-service.js";
 import { sequenceService } from "./sequence-service.js";
 import { taskService } from "./task-service.js";
+import { tokenService } from "./token-service.js";
 
 const SERVICES: { [S in ServiceName]: Handlers<S> } = {
   DataflowService: dataflowService,
@@ -19,6 +20,7 @@ const SERVICES: { [S in ServiceName]: Handlers<S> } = {
   OwnerService: ownerService,
   SequenceService: sequenceService,
   TaskService: taskService,
+  TokenService: tokenService,
 };
 
 export const SERVICE_NAMES = Object.keys(SERVICES) as ServiceName[];
