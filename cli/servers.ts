@@ -44,6 +44,7 @@ export function openWorker(store: Store, flags: StoreFlags & WorkerFlags): Promi
     namespace: flags.namespace,
     total: totalResources(flags),
     env: executorEnvironment(process.env, { redisUrl: flags.redis, blobs: flags.blobs }, flags.passEnv ?? []),
+    installEnv: executorEnvironment(process.env, { redisUrl: flags.redis, blobs: flags.blobs }, []),
     cacheDir: flags.cacheDir,
     cacheBytes: flags.cacheSize,
     executorBytes: flags.executorMemory,

@@ -20,6 +20,10 @@ export const LIMITS = {
   /** Streaming dataflows of one namespace that have a checkpoint. */
   streams: 10_000,
   tokensPerNamespace: 1000,
+  filesPerDeployment: 10_000,
+  deployedFileBytes: 1024 * MiB,
+  /** Of the variables, package names, paths and files given as text in one runtime environment. */
+  runtimeEnvBytes: 64 * KiB,
   nameLength: 256,
   keyLength: 1024,
   /** Tasks that submit tasks that submit tasks. */

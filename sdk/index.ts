@@ -21,6 +21,7 @@ export type { CallOptions, ResourceAmounts, TaskOptions } from "./options.js";
 export { type ByRef, byRef, type GetOptions, type Ref, ref } from "./ref.js";
 export { type RemoteFunction, remote } from "./remote-function.js";
 export { doNotRetry, retryAfter } from "./retry.js";
+export type { RuntimeEnv } from "./runtime-env.js";
 export { type SequenceProgress, type SequenceRun, sequenceRun } from "./sequence/run.js";
 export { type Sequence, type SequenceOptions, sequence } from "./sequence/sequence.js";
 export { inout, input, output, type Variable, type VariableOptions } from "./sequence/variables.js";

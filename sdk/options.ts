@@ -5,6 +5,7 @@ import { didYouMean } from "../core/suggest.js";
 import { makeProfile } from "../core/tasks/profile.js";
 import { type Duration, parseDuration, parseSize, type Size } from "../core/units.js";
 import type { TaskOptions as WireOptions } from "../proto/gen/index.js";
+import { overrideRuntimeEnv, type RuntimeEnv, toWireEnv } from "./runtime-env.js";
 
 export interface ResourceAmounts {
   /** Default 1. Tasks with a fraction share executors. */
@@ -35,6 +36,8 @@ export interface TaskOptions {
   node?: string;
   /** With `node`: fail rather than run elsewhere. */
   strictNode?: boolean;
+  /** Variables, npm packages and files. Each environment has its own executors. */
+  runtimeEnv?: RuntimeEnv;
 }
 
 export interface CallOptions extends TaskOptions {
@@ -57,6 +60,7 @@ const CONVERTERS: Converters = {
   cache: (cache) => ({ cacheMs: parseDuration(cache, "cache") }),
   node: (nodeId) => ({ nodeId }),
   strictNode: (strictNode) => ({ strictNode }),
+  runtimeEnv: (runtimeEnv) => ({ runtimeEnv: toWireEnv(runtimeEnv) }),
   transient: () => ({}),
   returns(count) {
     if (Number.isInteger(count) && count >= 1) return {};
@@ -99,5 +103,6 @@ export function toWireResources(amounts: ResourceAmounts): Record<string, number
 export function mergeCallOptions(base: CallOptions, over: CallOptions): CallOptions {
   const merged = { ...base, ...over };
   if (base.resources && over.resources) merged.resources = { ...base.resources, ...over.resources };
+  if (base.runtimeEnv && over.runtimeEnv) merged.runtimeEnv = overrideRuntimeEnv(base.runtimeEnv, over.runtimeEnv);
   return merged;
 }

@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
 import { Command } from "commander";
 import { openTransport } from "../client-flags.js";
+import { type BuildFlags, buildFlags, buildOptions } from "../deployment/flags.js";
 import { addFlags, flag, sizeFlag } from "../flags.js";
 import {
   type GatewayFlags,
@@ -12,6 +13,7 @@ import {
 } from "../server-flags.js";
 
 type DevFlags = Omit<StoreFlags, "redis" | "blobs"> &
+  BuildFlags &
   GatewayFlags &
   WorkerFlags & { data: string; redis?: string; blobs?: string; redisMemory?: number };
 
@@ -20,14 +22,21 @@ const own = [
   sizeFlag("--redis-memory <size>", "the embedded Redis's ceiling (default: a quarter of the machine's memory)"),
 ];
 
-export const dev = addFlags(new Command("dev"), own, storeFlags({ embedded: true }), gatewayFlags(), workerFlags())
-  .description("run Redis, a gateway and a worker on this machine, and deploy ENTRY")
+export const dev = addFlags(
+  new Command("dev"),
+  own,
+  storeFlags({ embedded: true }),
+  gatewayFlags(),
+  workerFlags(),
+  buildFlags(),
+)
+  .description("run Redis, a gateway and a worker on this machine, and deploy ENTRY, again on each save")
   .argument("[entry]", "the module that defines your tasks")
   .action(async (entry: string | undefined, given: DevFlags) => {
     // The three slow parts of starting need nothing from each other.
-    const [redis, built, servers] = await Promise.all([
+    const [redis, redeployer, servers] = await Promise.all([
       given.redis ? undefined : startEmbeddedRedis(given),
-      entry ? import("../deployment/build.js").then(({ build }) => build(entry, { local: true })) : undefined,
+      entry ? buildFirst(entry, given) : undefined,
       import("../servers.js"),
     ]);
     const flags = { ...given, redis: given.redis ?? redis?.url ?? "", blobs: given.blobs ?? join(given.data, "blobs") };
@@ -49,14 +58,14 @@ export const dev = addFlags(new Command("dev"), own, storeFlags({ embedded: true
       process.exit(1);
     });
 
-    if (built) {
-      const { publish } = await import("../deployment/publish.js");
-      console.log(
-        await publish(openTransport({ address: gateway.address, namespace: flags.namespace, tls: false }), built),
-      );
-    }
+    await redeployer?.start(openTransport({ address: gateway.address, namespace: flags.namespace, tls: false }));
     console.log(`ready: gateway on ${gateway.address}, HTTP on ${gateway.httpUrl}`);
   });
+
+async function buildFirst(entry: string, flags: DevFlags) {
+  const { prepareRedeployer } = await import("../deployment/redeploy.js");
+  return prepareRedeployer(entry, buildOptions(flags, true));
+}
 
 async function startEmbeddedRedis({ data, redisMemory }: DevFlags) {
   const { startRedis } = await import("../../services/host/embedded-redis/start.js");

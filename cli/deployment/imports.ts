@@ -1,35 +1,62 @@
 import { isBuiltin } from "node:module";
-import { extname, isAbsolute, relative } from "node:path";
+import { extname, isAbsolute, relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { ImportKind, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
-import { type InstalledPackage, isNative, packageOf, projectOf, readManifest } from "./installed-packages.js";
+import { isNative, packageNameOf, packageOf, projectOf, readManifest } from "./installed-packages.js";
+import { Shipment } from "./shipment.js";
+
+export interface ImportRules {
+  local: boolean;
+  /** Packages that a runtime environment provides. They stay out of the bundle, and need not be installed. */
+  external?: ReadonlySet<string>;
+  /** Put a stand-in for each package that is not installed. Such a bundle is good only for listing its functions. */
+  standIns?: boolean;
+  /** Called with each path whose change could change the bundle, also if the bundle fails. */
+  watch?: (path: string) => void;
+}
 
 /** CommonJS, so that it has whatever exports the executor's SDK has. */
 const SDK_MODULE = `module.exports = globalThis[Symbol.for("taskfleet.sdk")];
 if (!module.exports) throw new Error("This is a taskfleet bundle: only a taskfleet worker can load it.");`;
+
+/** Has every property, and can be called and extended. Named imports are found through its prototype. */
+const STAND_IN = `const anything = () => new Proxy(function () {}, {
+  get: (_, key) => key === "then" ? undefined : key === Symbol.toPrimitive ? () => "" :
+    key === Symbol.iterator ? function* () {} : anything(),
+  set: () => true, apply: anything, construct: anything, getPrototypeOf: anything,
+});
+module.exports = anything();`;
 
 /** Marks this plugin's own look-ups, which esbuild hands to the plugin too. */
 const LOOK_UP = Symbol("look-up");
 
 /** Decides which imports are bundled, and says how the others are found when the bundle is loaded. */
 export class Imports {
-  /** What must be installed beside the bundle: versions by name. */
-  readonly packages = new Map<string, string>();
+  /** What must be installed beside the bundle. */
+  readonly shipment: Shipment;
+  /** By name: the packages that are imported, with their folders if they are installed. */
+  readonly packages = new Map<string, string | undefined>();
+  /** The names of those that are needed as soon as their importer loads, not only by `import()`. */
+  readonly eager = new Set<string>();
   private readonly nativeFolders = new Map<string, boolean>();
 
+  /** `selfReading` has the folders of packages that need their own files around them. */
   constructor(
     private readonly entry: string,
-    private readonly local: boolean,
-  ) {}
+    private readonly rules: ImportRules,
+    private readonly selfReading: ReadonlySet<string>,
+  ) {
+    this.shipment = new Shipment(selfReading);
+  }
 
   readonly plugin: Plugin = {
     name: "imports",
     setup: (build) => {
       build.onResolve({ filter: /^taskfleet$/ }, () => ({ path: "sdk", namespace: "taskfleet" }));
       build.onLoad({ filter: /^/, namespace: "taskfleet" }, () => ({ contents: SDK_MODULE }));
-      build.onResolve({ filter: /^/, namespace: "required" }, ({ path }) => ({ path, external: true }));
+      build.onLoad({ filter: /^/, namespace: "stand-in" }, () => ({ contents: STAND_IN }));
       build.onLoad({ filter: /^/, namespace: "required" }, ({ path }) => ({
-        contents: `module.exports = require(${JSON.stringify(path)});`,
+        contents: `module.exports = __taskfleet_require(${JSON.stringify(path)});`,
       }));
       build.onResolve({ filter: /^/, namespace: "file" }, (request) => this.resolve(build, request));
     },
@@ -38,18 +65,30 @@ export class Imports {
   /** Undefined leaves the import to esbuild, which bundles it or reports it. */
   private async resolve(build: PluginBuild, request: OnResolveArgs): Promise<OnResolveResult | undefined> {
     const { path, kind, importer } = request;
+    const { local, external, standIns } = this.rules;
     if (request.pluginData === LOOK_UP || kind === "entry-point" || isBuiltin(path)) return undefined;
     const fromDependency = packageOf(importer, this.entry) !== undefined;
-    if (fromDependency && !this.local && path.startsWith(".")) return undefined;
+    if (fromDependency && !local && path.startsWith(".")) return undefined;
 
     const leftToNode = { path, external: true };
     const file = await lookUp(build, request, kind);
+    const owner = file === undefined ? undefined : packageOf(file, this.entry);
+    const name = packageNameOf(path);
     // Libraries load optional peers, such as database drivers, on demand. As in Node, that fails only if it is reached.
-    if (file === undefined) return fromDependency && kind !== "import-statement" ? leftToNode : undefined;
+    const isOptional = file === undefined && fromDependency && kind !== "import-statement";
+    if (name !== undefined && (owner || file === undefined || external?.has(name))) {
+      this.packages.set(name, owner?.folder ?? this.packages.get(name));
+      if (kind !== "dynamic-import" && !isOptional) this.eager.add(name);
+      if (standIns && !owner && !isOptional) return { path, namespace: "stand-in" };
+      if (external?.has(name)) return isImport(kind) ? imported(path) : required(path);
+    }
+    if (file === undefined) {
+      if (path.startsWith(".")) this.watchFor(resolve(request.resolveDir, path));
+      return isOptional ? leftToNode : undefined;
+    }
 
-    const owner = packageOf(file, this.entry);
     const isAddon = extname(file) === ".node";
-    if (this.local) {
+    if (local) {
       if (!(isAddon || (owner && /\.[cm]?js$/.test(file)))) return undefined;
       return (await loadsAsModule(build, request, file)) ? imported(pathToFileURL(file).href) : required(file);
     }
@@ -57,16 +96,25 @@ export class Imports {
       const text = `The native addon "${path}" cannot be deployed as a file. Depend on it as an npm package.`;
       return isAddon ? { errors: [{ text }] } : undefined;
     }
-    if (!this.isNative(owner.folder)) return undefined;
+    if (!this.selfReading.has(owner.folder) && !this.isNative(owner.folder)) return undefined;
     // An extra for this machine only, such as fsevents, would fail to install on another.
     const { os, cpu } = readManifest(owner.folder);
     if ((os || cpu) && this.isOptionalFor(importer, owner.name)) return leftToNode;
 
-    const conflict = this.record(owner);
-    if (conflict) return { errors: [{ text: conflict }] };
-    const byName = path === owner.name || path.startsWith(`${owner.name}/`);
-    const specifier = byName ? path : `${owner.name}/${relative(owner.folder, file).replaceAll("\\", "/")}`;
-    return (await loadsAsModule(build, request, file)) ? imported(specifier) : required(specifier);
+    const shipped = this.shipment.add(owner);
+    if ("problem" in shipped) return { errors: [{ text: shipped.problem }] };
+    const inside =
+      name === owner.name ? path.slice(name.length) : `/${relative(owner.folder, file).replaceAll("\\", "/")}`;
+    return (await loadsAsModule(build, request, file))
+      ? imported(shipped.name + inside)
+      : required(shipped.name + inside);
+  }
+
+  /** The files that would answer an import of `path`, which has none yet. */
+  private watchFor(path: string): void {
+    const stem = path.replace(/\.[cm]?jsx?$/, "");
+    const endings = [".ts", ".tsx", ".mts", ".cts", ".js", "/index.ts", "/index.js"];
+    for (const candidate of [path, ...endings.map((ending) => stem + ending)]) this.rules.watch?.(candidate);
   }
 
   private isNative(folder: string): boolean {
@@ -79,20 +127,6 @@ export class Imports {
     const folder = packageOf(importer, this.entry)?.folder ?? projectOf(importer);
     return Object.hasOwn(readManifest(folder).optionalDependencies ?? {}, name);
   }
-
-  /** Adds the package to `packages`, or says why it cannot be. */
-  private record({ name, folder }: InstalledPackage): string | undefined {
-    const manifest = readManifest(folder);
-    if (!manifest.version) return `The native package "${name}" has no version, so workers cannot install it.`;
-    const version = (manifest.name ?? name) === name ? manifest.version : `npm:${manifest.name}@${manifest.version}`;
-    const other = this.packages.get(name) ?? version;
-    if (other !== version) {
-      const both = [other, version].sort().join(" and ");
-      return `The native package "${name}" is needed at both ${both}. Make the project use one version.`;
-    }
-    this.packages.set(name, version);
-    return undefined;
-  }
 }
 
 async function lookUp(build: PluginBuild, request: OnResolveArgs, kind: ImportKind): Promise<string | undefined> {
@@ -101,9 +135,13 @@ async function lookUp(build: PluginBuild, request: OnResolveArgs, kind: ImportKi
   return isAbsolute(path) ? path : undefined;
 }
 
+function isImport(kind: ImportKind): boolean {
+  return kind === "import-statement" || kind === "dynamic-import";
+}
+
 /** Whether `file` must be loaded with `import`: it is an ES module, or is what the package offers only to `import`. */
 async function loadsAsModule(build: PluginBuild, request: OnResolveArgs, file: string): Promise<boolean> {
-  if (request.kind !== "import-statement" && request.kind !== "dynamic-import") return false;
+  if (!isImport(request.kind)) return false;
   if (extname(file) === ".mjs") return true;
   if (extname(file) === ".js" && readManifest(projectOf(file)).type === "module") return true;
   return (await lookUp(build, request, "require-call")) !== file;

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 
 export interface Manifest {
@@ -9,6 +9,7 @@ export interface Manifest {
   cpu?: unknown;
   dependencies?: Record<string, string>;
   optionalDependencies?: Record<string, string>;
+  peerDependencies?: Record<string, string>;
 }
 
 export interface InstalledPackage {
@@ -38,6 +39,24 @@ export function packageOf(file: string, entry: string): InstalledPackage | undef
   const [, folder, name] = /^(.*[\\/]node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+))[\\/]/.exec(file) ?? [];
   if (folder === undefined || name === undefined || entry.startsWith(folder + sep)) return undefined;
   return { name: name.replace("\\", "/"), folder };
+}
+
+/** The package that is installed in this very folder. */
+export function packageAt(folder: string | undefined): InstalledPackage | undefined {
+  const found = folder === undefined ? undefined : packageOf(folder + sep, "");
+  return found?.folder === folder ? found : undefined;
+}
+
+/** The real folder of the package that Node would find for code in `from`. */
+export function findPackage(name: string, from: string): string | undefined {
+  const folder = join(from, "node_modules", name);
+  if (existsSync(folder)) return realpathSync(folder);
+  return from === dirname(from) ? undefined : findPackage(name, dirname(from));
+}
+
+/** The package that an import names, if it has the form for that. */
+export function packageNameOf(specifier: string): string | undefined {
+  return /^(?:@[a-z0-9][\w.-]*\/)?[a-z0-9][\w.-]*(?=\/|$)/i.exec(specifier)?.[0];
 }
 
 /** The nearest folder above `file` that has a package.json, or else the file's own. */

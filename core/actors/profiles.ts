@@ -63,7 +63,7 @@ export function callProfile(
   if (stray) throw invalid(`The option ${stray} does not apply to a call of an actor's method.`);
   const crashRetries = options.crashRetries ?? (life.actor?.durable ? DURABLE_CRASH_RETRIES : 0);
   const { profile } = makeProfile(`${life.function}.${method}`, life.version, returns, { ...options, crashRetries });
-  return nameProfile({ ...profile, demand: {}, queue: "", pool: life.pool, method });
+  return nameProfile({ ...profile, demand: {}, queue: "", pool: life.pool, runtimeEnv: life.runtimeEnv, method });
 }
 
 /** What stands for the function in the ID of a call. */

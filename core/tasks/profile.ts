@@ -3,6 +3,7 @@ import type { TaskOptions } from "../../proto/gen/index.js";
 import { FleetError } from "../errors.js";
 import { checkLimit, LIMITS } from "../limits.js";
 import { type Resources, toAmounts, toUnits, UNIT } from "../scheduling/resources.js";
+import { mergeRuntimeEnvs, redactRuntimeEnv, type SealedEnv, sealRuntimeEnv, unsealRuntimeEnv } from "./runtime-env.js";
 
 /** All that many tasks have in common: the function, its version and how it runs. Stored once, as JSON. */
 export interface Profile {
@@ -14,6 +15,8 @@ export interface Profile {
   queue: string;
   /** Names the executors that can run it. */
   pool: string;
+  /** What it has over the runtime environment of its deployment. It holds secrets: never show it. */
+  runtimeEnv?: SealedEnv;
   retries: number;
   crashRetries: number;
   backoffMs: number;
@@ -36,13 +39,15 @@ export const DEFAULT_DEMAND: Resources = { cpu: UNIT };
 export function makeProfile(name: string, version: string, returns: number, options: TaskOptions): NamedProfile {
   checkLimit(returns, LIMITS.returnsPerTask, "Returns of one task");
   const demand = toUnits({ cpu: 1, ...options.resources });
+  const runtimeEnv = sealRuntimeEnv(options.runtimeEnv);
   return nameProfile({
     function: name,
     version,
     returns,
     demand,
     queue: queueFor(demand),
-    pool: version,
+    pool: runtimeEnv ? `${version}:${hash("sha256", runtimeEnv).slice(0, 32)}` : version,
+    runtimeEnv,
     retries: retryCount(options.retries ?? 0, "retries"),
     crashRetries: retryCount(options.crashRetries ?? 3, "crashRetries"),
     backoffMs: options.backoffMs ?? 250,
@@ -59,12 +64,25 @@ export function nameProfile(profile: Profile): NamedProfile {
 export function mergeOptions(base: TaskOptions | undefined, over: TaskOptions | undefined): TaskOptions {
   const given = Object.entries(over ?? {}).filter(([, value]) => value !== undefined);
   const actor = base?.actor && over?.actor ? { actor: { ...base.actor, ...over.actor } } : {};
-  return { ...base, ...Object.fromEntries(given), ...actor, resources: { ...base?.resources, ...over?.resources } };
+  return {
+    ...base,
+    ...Object.fromEntries(given),
+    ...actor,
+    resources: { ...base?.resources, ...over?.resources },
+    runtimeEnv: mergeRuntimeEnvs(base?.runtimeEnv, over?.runtimeEnv),
+  };
 }
 
 /** The options that a profile stands for, as GetTask shows them. */
-export function optionsOf({ demand, retries, crashRetries, backoffMs, timeoutMs }: Profile): TaskOptions {
-  return { resources: toAmounts(demand), retries, crashRetries, backoffMs, timeoutMs };
+export function optionsOf({ demand, retries, crashRetries, backoffMs, timeoutMs, runtimeEnv }: Profile): TaskOptions {
+  return {
+    resources: toAmounts(demand),
+    retries,
+    crashRetries,
+    backoffMs,
+    timeoutMs,
+    runtimeEnv: redactRuntimeEnv(unsealRuntimeEnv(runtimeEnv)),
+  };
 }
 
 export function queueFor(demand: Resources): string {

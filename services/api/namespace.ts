@@ -1,4 +1,5 @@
 import type { TaskId } from "../../core/ids.js";
+import type { SealedEnv } from "../../core/tasks/runtime-env.js";
 import type { NamespaceStore } from "../store/namespace-store.js";
 import type { Fence } from "../store/scripts.js";
 import { ActorDirectory } from "./actors.js";
@@ -24,6 +25,7 @@ export interface CallingTask {
   fence: Fence;
   /** Its children run on its own deployment. */
   version: string;
+  runtimeEnv?: SealedEnv;
   depth: number;
 }
 

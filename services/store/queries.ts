@@ -72,6 +72,20 @@ export function currentVersion(store: NamespaceStore): Promise<string | null> {
   return store.redis.get(store.key("current-version"));
 }
 
+export interface DeploymentRecord {
+  version: string;
+  deployedAt: number;
+  replaced?: string;
+  functions: number;
+}
+
+/** The current one first, and then by how lately they were current. */
+export async function deploymentRecords(store: NamespaceStore): Promise<DeploymentRecord[]> {
+  const versions = await store.redis.zrevrange(store.key("version-history"), 0, -1);
+  const records = await readPacked<DeploymentRecord>(store, "version-records");
+  return versions.flatMap((version) => records.get(version) ?? []);
+}
+
 export function manifestOf(store: NamespaceStore, version: string): Promise<string | null> {
   return store.redis.hget(store.key("deployments"), version);
 }

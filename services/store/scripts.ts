@@ -122,8 +122,8 @@ export interface Scripts {
   submit: Script<{ submissions: Submission[]; subscriber: string; report?: NodeReport; mode?: "check" }, Verdict[]>;
   stage: Script<
     | { batch: string; position: number; part: Submission | { unpin: string[] } }
-    | { batch: string; parts: number; fence?: Fence },
-    "ok" | "stale" | "expired"
+    | { batch: string; parts: number; profiles: Record<string, string>; fence?: Fence },
+    "ok" | "stale" | "expired" | "outdated"
   >;
   read: Script<{ ids: ObjectId[]; subscriber: string; values: boolean }, ReadReply[]>;
   free: Script<{ ids: ObjectId[]; byTask: string | false }, "ok">;
@@ -135,7 +135,6 @@ export interface Scripts {
     { epoch?: number; position?: number },
     { tooOld: true } | { epoch: number; position: number; changes: string[] }
   >;
-  deploy: Script<{ version: string; manifest: string; bundle: StoredText }, "ok" | "upload-gone">;
   stream: Script<
     { name: string } & (
       | { reset: true }
@@ -144,6 +143,8 @@ export interface Scripts {
     ),
     { checkpoint?: ObjectId; refused?: "stale" | "taken" | "expired" | "full" }
   >;
+  deploy: Script<{ version: string; manifest: string; functions: number; blobs: StoredText[] }, "ok" | "upload-gone">;
+  rollback: Script<{ version: string }, "ok" | "unknown">;
   "reserve-blob": Script<{ key: string; lifeMs: number }, "ok">;
   "renew-owner": Script<{ owner: string; leaseMs: number }, "ok">;
   "release-owner": Script<{ owner: string }, "ok">;

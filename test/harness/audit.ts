@@ -101,6 +101,16 @@ async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers:
   for (const key of [...Object.values(cache), ...Object.values(await hash("keys"))])
     ok(rows.has(key), `an index names the lost row ${key}`);
 
+  const versions = await redis.zrange(`${prefix}version-history`, "0", "-1");
+  deepStrictEqual(new Set(await redis.hkeys(`${prefix}deployments`)), new Set(versions), "versions and history differ");
+  const users = await redis.hgetallBuffer(`${prefix}version-profiles`);
+  const profiles = Object.values(await hash("profiles")).map((text) => JSON.parse(text).version);
+  for (const version of new Set([...profiles, ...Object.keys(users)])) {
+    ok(version === "" || versions.includes(version), `version ${version} is gone, and still needed`);
+    const count = profiles.filter((other) => other === version).length;
+    ok(unpack(users[version]!) === count, `version ${version} is not counted as having ${count} profiles`);
+  }
+
   const states = await hash("actor-states");
   const lives = tasks.filter((row) => row.extra.life && row.state < DONE);
   deepStrictEqual(

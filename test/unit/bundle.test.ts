@@ -1,30 +1,13 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { cpSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { afterAll, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { bundle } from "../../cli/deployment/bundle.js";
+import { installed, scratchFolders, writeFiles } from "../harness/projects.js";
 
-const scratch = realpathSync(mkdtempSync(join(tmpdir(), "taskfleet-bundle-")));
-afterAll(() => rmSync(scratch, { recursive: true }));
-
-/** Writes the files into a new folder, whose name needs escaping in a URL. Objects are written as JSON. */
-function folderWith(files) {
-  const folder = mkdtempSync(join(scratch, "my #é "));
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), typeof content === "string" ? content : JSON.stringify(content));
-  }
-  return folder;
-}
-
+const folderWith = scratchFolders();
 const project = (files) => folderWith({ "package.json": {}, ...files });
-
-function installed(name, files, manifest = {}) {
-  const all = { "package.json": { name, version: "1.2.3", ...manifest }, ...files };
-  return Object.fromEntries(Object.entries(all).map(([file, content]) => [`node_modules/${name}/${file}`, content]));
-}
 
 /** Loads the bundle in a new process, away from its project, and returns what it passed to the SDK's `task`. */
 function load({ code }, folder = folderWith({})) {
@@ -122,7 +105,7 @@ describe.each([true, false])("with local: %s", (local) => {
     expect(map.sources[map.sourcesContent.indexOf(source)]).toBe("src/main.ts");
   });
 
-  test("files know where they are: at their source if local, else at the bundle", async () => {
+  test("files know where they are: at their source if local, else at the same path from the bundle", async () => {
     const folder = project({
       "main.ts": `import "./a/esm.js"; import "./b/cjs.cjs"; import "./b/own.js";`,
       "a/esm.ts": `${SDK} const { url } = import.meta; task([url, import.meta.dirname]);`,
@@ -130,7 +113,7 @@ describe.each([true, false])("with local: %s", (local) => {
       "b/own.js": `${SDK} const __dirname = "mine"; task(__dirname);`,
     });
     const home = folderWith({});
-    const [esm, cjs] = ["a/esm.ts", "b/cjs.cjs"].map((name) => (local ? join(folder, name) : join(home, "module.mjs")));
+    const [esm, cjs] = ["a/esm.ts", "b/cjs.cjs"].map((name) => join(local ? folder : home, name));
     const expected = [[pathToFileURL(esm).href, dirname(esm)], [cjs, dirname(cjs)], "mine"];
     expect(load(await bundled(folder), home)).toEqual(expected);
   });
@@ -237,4 +220,69 @@ describe("native packages", () => {
     const files = { "main.ts": 'require("./own.node");', "own.node": "binary" };
     await expect(deployed(files)).rejects.toThrow('main.ts:1:9: The native addon "./own.node"');
   });
+});
+
+describe("packages that read their own files", () => {
+  const main = `${SDK} import text from "words"; task(text);`;
+  const deployed = (files, options = {}) => bundle(join(project(files), "main.ts"), { local: false, ...options });
+  const reading = (place) => ({
+    "index.js": `module.exports = require("fs").readFileSync(${place}, "utf8");`,
+    "words.json": "1",
+  });
+  const cjs = reading('__dirname + "/words.json"');
+  const esm = `import { readFileSync } from "node:fs";
+    export default readFileSync(new URL("words.json", import.meta.url), "utf8");`;
+
+  test.each([
+    ["__dirname", cjs, {}],
+    ["require.resolve", reading('require.resolve("./words.json")'), {}],
+    ["import.meta.url", { ...cjs, "index.js": esm }, { type: "module" }],
+  ])("one that uses %s is shipped as a package", async (_name, files, manifest) => {
+    const words = installed("words", files, manifest);
+    const result = await deployed({ "main.ts": main, ...words });
+    expect([result.packages, load(result, folderWith(words))]).toEqual([{ words: "1.2.3" }, ["1"]]);
+  });
+
+  test.each([
+    ["a comment and a string", '// __dirname\nexport default "__filename".length;'],
+    ["createRequire", 'import m from "node:module"; m.createRequire(import.meta.url); export default 10;'],
+    ["import.meta.env", "export default import.meta.env?.X ?? 10;"],
+  ])("one that only has %s is bundled", async (_name, source) => {
+    const result = await deployed({ "main.ts": main, ...installed("words", { "index.js": source }) });
+    expect([result.packages, load(result)]).toEqual([{}, [10]]);
+  });
+
+  test("it can be kept inline", async () => {
+    expect((await deployed({ "main.ts": main, ...installed("words", cjs) }, { inline: ["words"] })).packages).toEqual(
+      {},
+    );
+  });
+
+  test("its installed peers go with it, and a second version gets an alias", async () => {
+    const folder = project({
+      "main.ts": 'import "words"; import "wrapper";',
+      ...installed("words", cjs, { peerDependencies: { driver: "1", absent: "1" } }),
+      ...installed("driver", { "index.js": "" }),
+      ...installed("wrapper", { "index.js": 'require("words");' }),
+    });
+    writeFiles(join(folder, "node_modules/wrapper"), installed("words", cjs, { version: "2.0.0" }));
+    const { packages, code } = await bundle(join(folder, "main.ts"), { local: false });
+    expect(packages).toEqual({ driver: "1.2.3", words: "1.2.3", "words--2-0-0": "npm:words@2.0.0" });
+    expect(code.toString()).toContain('require("words--2-0-0")');
+  });
+});
+
+test("a local bundle changes with any file of a dependency's dependency, and not otherwise", async () => {
+  const folder = project({
+    "main.ts": 'import "outer";',
+    ...installed("outer", { "index.js": 'require("inner");' }, { dependencies: { inner: "1" } }),
+    ...installed("inner", { "index.js": "", "lib/data.txt": "a" }),
+    ...installed("unused", { "index.js": "" }),
+  });
+  const code = async () => (await bundle(join(folder, "main.ts"), { local: true })).code.toString();
+  const before = await code();
+  writeFiles(folder, { "node_modules/unused/index.js": "changed" });
+  expect(await code()).toBe(before);
+  writeFiles(folder, { "node_modules/inner/lib/data.txt": "bb" });
+  expect(await code()).not.toBe(before);
 });

@@ -32,7 +32,10 @@ export class ExecutorApi {
   ) {
     const { rebuilds = attempt.id, depth = 0 } = parseSpec(attempt.claimed[2])[3] ?? {};
     const fence = { key: attempt.key, node, token: attempt.work.claim.token };
-    this.context = { namespace, task: { id: rebuilds, fence, version: attempt.profile.version, depth } };
+    this.context = {
+      namespace,
+      task: { id: rebuilds, fence, version: attempt.profile.version, runtimeEnv: attempt.profile.runtimeEnv, depth },
+    };
   }
 
   receive(message: ApiMessage): void {

@@ -1,6 +1,5 @@
 import { chooseExecutor, executorBounds } from "../../core/scheduling/executor-choice.js";
 import { UNIT } from "../../core/scheduling/resources.js";
-import type { Profile } from "../../core/tasks/profile.js";
 import { type ExecutorListener, ExecutorProcess, type Launch } from "./executor-process.js";
 import type { WorkerOptions } from "./options.js";
 import type { Work } from "./work.js";
@@ -14,7 +13,7 @@ export class ExecutorPool {
   constructor(
     private readonly options: WorkerOptions,
     private readonly scratch: string,
-    private readonly prepare: (profile: Profile) => Promise<Launch>,
+    private readonly prepare: (work: Work) => Promise<Launch>,
     private readonly listener: ExecutorListener,
   ) {
     this.bounds = executorBounds((options.total.cpu ?? 0) / UNIT);
@@ -29,17 +28,18 @@ export class ExecutorPool {
   }
 
   private choose(work: Work): ExecutorProcess {
-    const loads = [...this.executors].filter((one) => one.pool === work.profile.pool && !one.retired).map(loadOf);
+    const loads = [...this.executors].filter((one) => one.pool === work.pool && !one.retired).map(loadOf);
     const wish = { cpu: work.demand.cpu ?? 0, isolated: work.isolated };
-    return chooseExecutor(wish, loads, this.bounds)?.executor ?? this.start(work.profile);
+    return chooseExecutor(wish, loads, this.bounds)?.executor ?? this.start(work);
   }
 
   /** An actor's executor takes no tasks, and ends with its last actor. */
-  private houseActor({ profile }: Work): ExecutorProcess {
-    const ofPool = [...this.executors].filter((one) => one.pool === profile.pool && one.killedFor === undefined);
+  private houseActor(work: Work): ExecutorProcess {
+    const { profile } = work;
+    const ofPool = [...this.executors].filter((one) => one.pool === work.pool && one.killedFor === undefined);
     const hostels = ofPool.filter((one) => one.isHostel).sort((a, b) => a.works.size - b.works.size);
     if (profile.actor?.shares && hostels[0] && hostels.length >= this.bounds.soft) return hostels[0];
-    const executor = ofPool.find((one) => !one.retired && one.works.size === 0) ?? this.start(profile);
+    const executor = ofPool.find((one) => !one.retired && one.works.size === 0) ?? this.start(work);
     executor.retired = true;
     executor.isHostel = profile.actor?.shares ?? false;
     return executor;
@@ -65,10 +65,10 @@ export class ExecutorPool {
     for (const executor of this.executors) executor.kill(reason);
   }
 
-  private start(profile: Profile): ExecutorProcess {
+  private start(work: Work): ExecutorProcess {
     // Idle executors of other deployments make way.
     if (this.executors.size >= this.bounds.hard) this.stopIdle(0);
-    const executor = new ExecutorProcess(profile.pool, this.scratch, this.prepare(profile), this.listener);
+    const executor = new ExecutorProcess(work.pool, this.scratch, this.prepare(work), this.listener);
     this.executors.add(executor);
     return executor;
   }

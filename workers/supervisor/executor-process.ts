@@ -23,6 +23,10 @@ export interface ExecutorListener {
 export interface Launch {
   bundle: string;
   env: NodeJS.ProcessEnv;
+  /** Default: the worker's. */
+  cwd?: string;
+  /** Call once, when the executor has gone. */
+  release(): void;
 }
 
 const MAIN = fileURLToPath(new URL("../executor/main.js", import.meta.url));
@@ -56,7 +60,7 @@ export class ExecutorProcess {
   constructor(
     readonly pool: string,
     scratch: string,
-    launch: Promise<Launch>,
+    private readonly launch: Promise<Launch>,
     private readonly listener: ExecutorListener,
   ) {
     this.spool = mkdtempSync(join(scratch, "executor-"));
@@ -104,11 +108,12 @@ export class ExecutorProcess {
     else queueMicrotask(() => this.finish("was stopped"));
   }
 
-  private spawn({ bundle, env }: Launch): void {
+  private spawn({ bundle, env, cwd }: Launch): void {
     if (this.killedFor !== undefined) return;
     // In a group of its own, so that Ctrl-C does not cut short a task that a drain would let finish.
     const child = spawn(process.execPath, [MAIN, bundle, this.spool, ...(tracer ? [TRACE_FLAG] : [])], {
       env,
+      cwd,
       detached: true,
       stdio: ["ignore", "inherit", "inherit", "pipe", this.journal],
     });
@@ -144,6 +149,7 @@ export class ExecutorProcess {
     this.safely(() => this.readJournal());
     this.gone = true;
     closeSync(this.journal);
+    this.launch.then((launch) => launch.release()).catch(() => {});
     this.listener.exited(this, how);
   }
 }

@@ -1,5 +1,6 @@
 import { failureOf } from "../../core/failure.js";
 import type { ObjectId } from "../../core/ids.js";
+import type { GpuDevices, GpuShare } from "../../core/scheduling/gpu-devices.js";
 import type { LocalPolicy, LocalTask, NodeEvent, NodeView } from "../../core/scheduling/local-policy.js";
 import { fits, minus, plus, type Resources } from "../../core/scheduling/resources.js";
 import type { BlobPointer } from "../../core/values/stored.js";
@@ -32,10 +33,12 @@ export class LocalScheduler implements NodeView {
   private readonly held = new Map<Work, Resources>();
   private readonly queued = new Map<Work, { counted: boolean; runnableSince?: number }>();
   private readonly wanted = new Map<ObjectId, { blob: BlobPointer; works: Set<Work>; rebuilding: boolean }>();
+  private readonly gpuShares = new Map<Work, GpuShare>();
   private patience: NodeJS.Timeout | undefined;
 
   constructor(
     readonly total: Resources,
+    private readonly gpus: GpuDevices | undefined,
     private readonly policy: LocalPolicy,
     private readonly cache: ObjectCache,
     private readonly namespace: Namespace,
@@ -120,10 +123,25 @@ export class LocalScheduler implements NodeView {
   }
 
   private hold(work: Work, before: Resources, now: Resources): void {
-    const change = minus(before, now);
+    const change = this.gpus ? plus(minus(before, now), this.holdDevices(work, this.gpus)) : minus(before, now);
     [this.free, this.offer] = [plus(this.free, change), plus(this.offer, change)];
     if (work.isOver) this.held.delete(work);
     else this.held.set(work, now);
+  }
+
+  /** Gives starting work its devices, or takes them back at its end. Returns the change in what is not stranded. */
+  private holdDevices(work: Work, gpus: GpuDevices): Resources {
+    const [before, share] = [gpus.stranded, this.gpuShares.get(work)];
+    if (!share) {
+      const taken = gpus.take(work.demand.gpu ?? 0);
+      this.gpuShares.set(work, taken);
+      work.devices = gpus.describe(taken);
+      if (gpus.stranded < before) queueMicrotask(() => this.listener.roomChanged());
+    } else if (work.isOver) {
+      gpus.giveBack(share);
+      this.gpuShares.delete(work);
+    }
+    return { gpu: before - gpus.stranded };
   }
 
   private step(event: NodeEvent): void {

@@ -1,5 +1,6 @@
 import { hostname } from "node:os";
 import { failureOf } from "../../core/failure.js";
+import { GpuDevices } from "../../core/scheduling/gpu-devices.js";
 import { Bell } from "../../core/signals.js";
 import { slices } from "../../core/slices.js";
 import type { Failure } from "../../proto/gen/index.js";
@@ -58,7 +59,8 @@ export class Node {
     this.stopped.signal.addEventListener("abort", () => this.runner.residents.close());
     this.committer = new Committer(store, { report, dead, hasNews: () => this.offerGrew && !this.isStopped });
     this.attempts = new Attempts(this.committer, tracer && new AttemptSpans(tracer, store, this.id));
-    this.scheduler = new LocalScheduler(options.total, options.createPolicy(), cache, namespace, {
+    const gpus = options.total.gpu ? new GpuDevices(options.total.gpu, options.env.CUDA_VISIBLE_DEVICES) : undefined;
+    this.scheduler = new LocalScheduler(options.total, gpus, options.createPolicy(), cache, namespace, {
       start: (work) => (this.draining ? this.runner.reject(work) : this.runner.start(work)),
       reject: (work, failure) => this.runner.reject(work, failure),
       roomChanged: () => {

@@ -6,6 +6,8 @@ export interface WorkerOptions {
   total: Resources;
   /** The environment of executors, with the fleet's own secrets taken out. */
   env: NodeJS.ProcessEnv;
+  /** The environment of npm and of install scripts, which lacks also the secrets that tasks are allowed. */
+  installEnv: NodeJS.ProcessEnv;
   /** Where the node keeps its cache; it makes a folder of its own in it. */
   cacheDir: string;
   cacheBytes: number;

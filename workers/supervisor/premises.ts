@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { Bundles } from "./bundles.js";
+import { Environments } from "./environments/environments.js";
 import { ObjectCache } from "./object-cache.js";
 import type { WorkerOptions } from "./options.js";
 import { makeScratchFolder } from "./scratch.js";
@@ -9,11 +9,11 @@ export interface Premises {
   options: WorkerOptions;
   scratch: string;
   cache: ObjectCache;
-  bundles: Bundles;
+  environments: Environments;
 }
 
 export function openPremises(options: WorkerOptions): Premises {
   const scratch = makeScratchFolder(options.cacheDir);
   const cache = new ObjectCache(join(scratch, "objects"), options.cacheBytes);
-  return { options, scratch, cache, bundles: new Bundles(join(scratch, "bundles")) };
+  return { options, scratch, cache, environments: new Environments(scratch, options) };
 }

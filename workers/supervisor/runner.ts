@@ -38,10 +38,8 @@ export class Runner implements ExecutorListener {
   private readonly deadlines = new Map<Work, NodeJS.Timeout>();
 
   constructor(private readonly context: RunnerContext) {
-    const { options, scratch, bundles } = context;
-    const prepare = async ({ version }: { version: string }) => {
-      return { bundle: await bundles.pathOf(context.namespace, version), env: options.env };
-    };
+    const { options, scratch, environments } = context;
+    const prepare = ({ profile, devices }: Work) => environments.prepare(context.namespace, profile, devices);
     this.pool = new ExecutorPool(options, scratch, prepare, this);
     this.endings = new Endings(context);
     this.residents = new Residents(options.actorIdleMs, {

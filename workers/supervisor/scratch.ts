@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { hostname } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 
 /** Makes this worker's private folder, and removes those that killed workers of this machine left behind. */
 export function makeScratchFolder(parent: string): string {
@@ -10,7 +10,7 @@ export function makeScratchFolder(parent: string): string {
     const pid = name.startsWith(prefix) ? Number(/^(\d+)-\w{6}$/.exec(name.slice(prefix.length))?.[1]) : Number.NaN;
     if (pid > 0 && !isRunning(pid)) removeFolder(join(parent, name));
   }
-  return mkdtempSync(join(parent, `${prefix}${process.pid}-`));
+  return mkdtempSync(resolve(parent, `${prefix}${process.pid}-`));
 }
 
 /** Never throws: the folder may be another user's, or be going already. */

@@ -57,6 +57,8 @@ export class Work implements LocalTask {
   /** Whether its inputs have been read. */
   prepared = false;
   executor: ExecutorProcess | undefined;
+  /** On a node with GPUs, from its start: those that it may use, as CUDA_VISIBLE_DEVICES lists them. */
+  devices: string | undefined;
   /** Whether it has been sent to its executor, and whether its start-by time has passed since. */
   sent = false;
   overdue = false;
@@ -87,6 +89,11 @@ export class Work implements LocalTask {
   get current(): Attempt | undefined {
     while (this.cursor < this.attempts.length && this.attempts[this.cursor]?.state !== "pending") this.cursor++;
     return this.attempts[this.cursor];
+  }
+
+  /** Names the executors that can run it. CUDA reads its variable once in a process, so the devices are part of that. */
+  get pool(): string {
+    return this.devices ? `${this.profile.pool}/${this.devices}` : this.profile.pool;
   }
 
   get isOver(): boolean {

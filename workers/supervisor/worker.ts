@@ -22,6 +22,7 @@ export async function startWorker(store: Store, options: WorkerOptions, onDrain:
   });
   const premises = openPremises(options);
   process.on("exit", () => removeFolder(premises.scratch));
+  await premises.environments.follow(namespace.store);
 
   const join = () => {
     node = new Node(namespace, premises, { dead: rejoin, drain: onDrain });

@@ -7,6 +7,7 @@ import { checkLimit, LIMITS } from "../../../core/limits.js";
 import { checkName } from "../../../core/names.js";
 import { GATE } from "../../../core/tasks/gate.js";
 import { contentId, type Identity, type IdentityArgument, taskId } from "../../../core/tasks/identity.js";
+import type { SealedEnv } from "../../../core/tasks/runtime-env.js";
 import {
   type ArgumentSource,
   inputsOf,
@@ -41,6 +42,8 @@ export interface Origin {
   methods: ReadonlyMap<string, MethodResolver> | undefined;
   /** The row key of the calling task, which owns the actors that it creates. */
   owner: string | undefined;
+  /** The parent task's, which they inherit. */
+  runtimeEnv?: SealedEnv;
   /** The tasks before this one in the request; an error for one that was refused. */
   earlier: readonly (PreparedTask | FleetError)[];
 }
@@ -52,7 +55,8 @@ const invalid = (message: string) => new FleetError("INVALID_ARGUMENT", message)
 export function prepareTask(spec: TaskSpec, origin: Origin): PreparedTask {
   const name = spec.function ?? "";
   const resolveMethod = spec.actorId ? origin.methods?.get(spec.actorId) : undefined;
-  const resolved = resolveMethod?.(spec) ?? origin.release.resolve(name, spec.returns ?? 0, spec.options);
+  const resolved =
+    resolveMethod?.(spec) ?? origin.release.resolve(name, spec.returns ?? 0, spec.options, origin.runtimeEnv);
   const actor = resolveMethod && (spec.actorId?.toLowerCase() as TaskId);
   const { identityArgs, args, owns, holds } = prepareArguments(spec.args ?? NO_SLOTS, origin);
   const after = spec.after?.map((value, at) => referenceOf(value, origin, `after ${at}`)) ?? NO_SLOTS;
@@ -210,7 +214,9 @@ function rowExtra(key: string | undefined, { options, profile }: Resolved, ident
     if (options.strictNode) extra.strict = true;
   }
   if (options.cacheMs) {
-    extra.cacheKey = hashId(profile.version + taskId({ ...identity, origin: { parent: NIL_ID, counter: 0 } }));
+    extra.cacheKey = hashId(
+      profile.version + (profile.runtimeEnv ?? "") + taskId({ ...identity, origin: { parent: NIL_ID, counter: 0 } }),
+    );
     extra.cacheMs = options.cacheMs;
   }
   return extra;

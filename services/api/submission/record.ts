@@ -69,8 +69,14 @@ async function recordStaged({ store, writer }: Namespace, submission: Submission
   const parts = [...partsOf(submission), ...unpins];
   const batch = randomBytes(12).toString("hex");
   for (const [position, part] of parts.entries()) await store.run("stage", { batch, position, part });
-  const sealed = await store.run("stage", { batch, parts: parts.length, fence: submission.fence });
+  const sealed = await store.run("stage", {
+    batch,
+    parts: parts.length,
+    profiles: submission.profiles,
+    fence: submission.fence,
+  });
   if (sealed === "stale") return { stale: true };
+  if (sealed === "outdated") return { outdated: true };
   if (sealed === "expired")
     throw new FleetError("UNAVAILABLE", "The batch took too long to store. Nothing was recorded.");
   while (await isStaged(store, batch)) await store.finishChores();

@@ -98,7 +98,16 @@ async function submitOn(release: Release, context: CallContext, order: Order): P
     ? await namespace.actors.resolversFor(order.tasks)
     : undefined;
   const owner = caller?.fence.key;
-  const origin = { parent, depth, methods, owner, traceparent: context.traceparent, release, earlier: receipts.tasks };
+  const origin = {
+    parent,
+    depth,
+    methods,
+    owner,
+    traceparent: context.traceparent,
+    release,
+    runtimeEnv: caller?.runtimeEnv,
+    earlier: receipts.tasks,
+  };
   const refuse = (refusals: Map<number, FleetError>, position: number, error: unknown): FleetError => {
     if (!(error instanceof FleetError)) throw error;
     if (!order.atomic) return refusals.set(position, error).get(position) as FleetError;

@@ -2,10 +2,11 @@
 -- Input: submissions, subscriber, report (from a node), mode.
 -- Replies with a verdict for each. One whose `version` is no longer the current deployment gets { outdated }.
 
-local current = redis.call("GET", PREFIX .. "current-version")
+local current = Deployments.current() or ""
 
 local function judge(submission)
   if submission.version and submission.version ~= current then return { outdated = true } end
+  if not submission.version and not Deployments.serve(submission.profiles) then return { outdated = true } end
   local verdict = Submissions.apply(submission, INPUT.mode)
   if verdict.stale then return verdict end
   for id in pairs(submission.profiles) do

@@ -16,4 +16,5 @@ end
 if erased > 0 then redis.call("LTRIM", Retention.HISTORY, erased, -1) end
 
 local profileCursor = Profiles.collect(INPUT.profileCursor)
+Deployments.collect()
 return Script.finish({ cursor = page[1], profileCursor = profileCursor, rows = redis.call("HLEN", Rows.column.key) })

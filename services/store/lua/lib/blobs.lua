@@ -19,8 +19,8 @@ function Blobs.reject(text)
   if key then redis.call("ZADD", UNOWNED, "XX", 0, key) end
 end
 
---- For the blob of a value that is being dropped.
-function Blobs.discard(text)
+--- For the blob of a value that is being dropped: at once, or at the time given.
+function Blobs.discard(text, at)
   local key = Objects.blobKey(text)
-  if key then redis.call("ZADD", UNOWNED, 0, key) end
+  if key then redis.call("ZADD", UNOWNED, at or 0, key) end
 end

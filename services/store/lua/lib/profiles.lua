@@ -18,7 +18,10 @@ function Profiles.get(id)
 end
 
 function Profiles.ensure(id, text)
-  if not texts:get(id) then texts:set(id, text) end
+  if not texts:get(id) then
+    texts:set(id, text)
+    Deployments.count(Profiles.get(id).version, 1)
+  end
   return Profiles.get(id)
 end
 
@@ -35,7 +38,10 @@ function Profiles.collect(cursor)
     for _, state in pairs(STATE) do
       used = used or redis.call("HEXISTS", PREFIX .. "counts", id .. ":" .. state) == 1
     end
-    if not used and not parsed[id] then texts:set(id, false) end
+    if not used and not parsed[id] and texts:get(id) then
+      Deployments.count(cjson.decode(page[2][i + 1]).version, -1)
+      texts:set(id, false)
+    end
   end
   return page[1]
 end
