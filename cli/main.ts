@@ -6,6 +6,7 @@ import { deploy } from "./commands/deploy.js";
 import { deployments } from "./commands/deployments.js";
 import { dev } from "./commands/dev.js";
 import { gateway } from "./commands/gateway.js";
+import { pause, resume } from "./commands/pause.js";
 import { rollback } from "./commands/rollback.js";
 import { run } from "./commands/run.js";
 import { sequence } from "./commands/sequence.js";
@@ -30,6 +31,8 @@ program.addCommand(run);
 program.addCommand(sequence);
 program.addCommand(why);
 program.addCommand(token);
+program.addCommand(pause);
+program.addCommand(resume);
 
 // A reader that has had enough, such as `head`, is no error.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));

@@ -4,11 +4,15 @@ import type { TaskOptions as WireOptions } from "../proto/gen/index.js";
 import { type ActorHandle, actorHandle, RESERVED_NAMES } from "./actor-handle.js";
 import type { Arguments } from "./call-types.js";
 import { currentClient } from "./connect.js";
+import type { FlowOptions } from "./flow-options.js";
 import { mergeCallOptions, type TaskOptions, toWireOptions } from "./options.js";
 import { ownerId } from "./owner.js";
 import { define } from "./task.js";
 
-type Placement = Omit<TaskOptions, "name" | "returns" | "retries" | "crashRetries" | "backoff" | "timeout" | "cache">;
+type Placement = Omit<
+  TaskOptions,
+  "name" | "returns" | "retries" | "crashRetries" | "backoff" | "timeout" | "cache" | keyof FlowOptions
+>;
 
 /** An actor holds its `resources` for life, and none by default. */
 export interface ActorOptions extends Placement {

@@ -16,8 +16,10 @@ export type { Flow, Keyed, KeyedWindow, Window, Windowed } from "./dataflow/flow
 export type { DataflowOptions } from "./dataflow/options.js";
 export type { DataflowPlan } from "./dataflow/setup.js";
 export { getTask, type NodeInfo, nodes, type TaskInfo } from "./fleet.js";
+export type { RateLimit } from "./flow-options.js";
 export { flush, free, get, put, type WaitOptions, wait } from "./objects.js";
 export type { CallOptions, ResourceAmounts, TaskOptions } from "./options.js";
+export { pause, resume } from "./pause.js";
 export { type ByRef, byRef, type GetOptions, type Ref, ref } from "./ref.js";
 export { type RemoteFunction, remote } from "./remote-function.js";
 export { doNotRetry, retryAfter } from "./retry.js";

@@ -2,9 +2,11 @@ import { FleetError, quote } from "../core/errors.js";
 import { checkLimit, LIMITS } from "../core/limits.js";
 import { checkName } from "../core/names.js";
 import { didYouMean } from "../core/suggest.js";
+import { checkWeightAmounts } from "../core/tasks/flow.js";
 import { makeProfile } from "../core/tasks/profile.js";
 import { type Duration, parseDuration, parseSize, type Size } from "../core/units.js";
 import type { TaskOptions as WireOptions } from "../proto/gen/index.js";
+import { type FlowOptions, parseTime, toWireRateLimit } from "./flow-options.js";
 import { overrideRuntimeEnv, type RuntimeEnv, toWireEnv } from "./runtime-env.js";
 
 export interface ResourceAmounts {
@@ -16,7 +18,7 @@ export interface ResourceAmounts {
 }
 
 /** How a function's tasks run. Give them where it is defined, or for one call. */
-export interface TaskOptions {
+export interface TaskOptions extends FlowOptions {
   /** A label for people. */
   name?: string;
   /** How many results it returns, as an array. Each gets its own Ref. */
@@ -61,6 +63,17 @@ const CONVERTERS: Converters = {
   node: (nodeId) => ({ nodeId }),
   strictNode: (strictNode) => ({ strictNode }),
   runtimeEnv: (runtimeEnv) => ({ runtimeEnv: toWireEnv(runtimeEnv) }),
+  priority: (priority) => ({ priority }),
+  delay: (delay) => ({ delayMs: parseDuration(delay, "delay") }),
+  startAt: (time) => ({ startAtMs: parseTime(time, "startAt") }),
+  startWithin: (duration) => ({ startWithinMs: parseDuration(duration, "startWithin") }),
+  startBy: (time) => ({ startByMs: parseTime(time, "startBy") }),
+  concurrency: (concurrency) => ({ concurrency }),
+  concurrencyPerKey: (concurrencyPerKey) => ({ concurrencyPerKey }),
+  rateLimits: (limits) => ({ rateLimits: limits.map(toWireRateLimit) }),
+  limitKey: (key) => ({ limitKey: checkName(key, "A limit key") }),
+  fairnessKey: (key) => ({ fairnessKey: checkName(key, "A fairness key") }),
+  weights: (weights) => ({ weights: checkWeightAmounts(weights) }),
   transient: () => ({}),
   returns(count) {
     if (Number.isInteger(count) && count >= 1) return {};

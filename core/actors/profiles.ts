@@ -10,7 +10,15 @@ const MAX_CONCURRENCY = 1000;
 /** A durable actor's call is safe to run again. One that crashes the actor this often is taken to be the cause. */
 const DURABLE_CRASH_RETRIES = 20;
 const CALL_OPTIONS = ["name", "retries", "crashRetries", "backoffMs", "timeoutMs"];
-const NOT_FOR_ACTORS = ["retries", "crashRetries", "timeoutMs", "cacheMs", "limits"];
+const NOT_FOR_ACTORS = [
+  "retries",
+  "crashRetries",
+  "timeoutMs",
+  "cacheMs",
+  "concurrency",
+  "concurrencyPerKey",
+  "rateLimits",
+];
 
 const invalid = (message: string) => new FleetError("INVALID_ARGUMENT", message);
 

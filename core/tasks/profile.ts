@@ -3,10 +3,11 @@ import type { TaskOptions } from "../../proto/gen/index.js";
 import { FleetError } from "../errors.js";
 import { checkLimit, LIMITS } from "../limits.js";
 import { type Resources, toAmounts, toUnits, UNIT } from "../scheduling/resources.js";
+import { type FlowProfile, flowProfile } from "./flow.js";
 import { mergeRuntimeEnvs, redactRuntimeEnv, type SealedEnv, sealRuntimeEnv, unsealRuntimeEnv } from "./runtime-env.js";
 
 /** All that many tasks have in common: the function, its version and how it runs. Stored once, as JSON. */
-export interface Profile {
+export interface Profile extends FlowProfile {
   function: string;
   version: string;
   returns: number;
@@ -52,6 +53,7 @@ export function makeProfile(name: string, version: string, returns: number, opti
     crashRetries: retryCount(options.crashRetries ?? 3, "crashRetries"),
     backoffMs: options.backoffMs ?? 250,
     timeoutMs: options.timeoutMs ?? 0,
+    ...flowProfile(name, options),
   });
 }
 
@@ -74,13 +76,22 @@ export function mergeOptions(base: TaskOptions | undefined, over: TaskOptions | 
 }
 
 /** The options that a profile stands for, as GetTask shows them. */
-export function optionsOf({ demand, retries, crashRetries, backoffMs, timeoutMs, runtimeEnv }: Profile): TaskOptions {
+export function optionsOf({
+  demand,
+  retries,
+  crashRetries,
+  backoffMs,
+  timeoutMs,
+  priority,
+  runtimeEnv,
+}: Profile): TaskOptions {
   return {
     resources: toAmounts(demand),
     retries,
     crashRetries,
     backoffMs,
     timeoutMs,
+    priority,
     runtimeEnv: redactRuntimeEnv(unsealRuntimeEnv(runtimeEnv)),
   };
 }

@@ -27,6 +27,8 @@ export interface CallingTask {
   version: string;
   runtimeEnv?: SealedEnv;
   depth: number;
+  /** Its children have it too, unless they or their function say otherwise. */
+  priority: number | undefined;
 }
 
 /** One request, whether it came over gRPC or from an executor. */

@@ -71,6 +71,10 @@ export interface Outcome {
   failure?: StoredText;
   /** Absent if the failure is not to be retried. */
   retryInMs?: number;
+  /** The error itself named that wait. */
+  toldToWait?: boolean;
+  /** Not an end: it has run long enough for its rate limits to count from now. */
+  underway?: boolean;
   /** Present if the process died. */
   blame?: Blame;
   /** A durable actor's state after this call, and the objects that it refers to. */

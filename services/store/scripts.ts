@@ -1,6 +1,7 @@
 // What each script in lua/ takes and replies. An empty Lua table arrives as an array, also where a map is meant.
 import type { ObjectId, TaskId } from "../../core/ids.js";
 import type { Resources } from "../../core/scheduling/resources.js";
+import type { FlowExtra } from "../../core/tasks/flow.js";
 import type { StateBit, WaitKind } from "../../core/tasks/states.js";
 import type { StoredText } from "../../core/values/stored.js";
 import type { NodeRecord, NodeReport, Outcome, QueueNews, Sample } from "./node-protocol.js";
@@ -13,14 +14,13 @@ export interface Fence {
 }
 
 /** The fields of a row that few tasks have. */
-export interface RowExtra {
+export interface RowExtra extends FlowExtra {
   /** The hash of its idempotency key. */
   key?: string;
   /** The node that it is placed on. With `strict` it runs nowhere else; with `movable` an idle node may take it. */
   home?: string;
   strict?: boolean;
   movable?: boolean;
-  notBefore?: number;
   cacheKey?: string;
   cacheMs?: number;
   /** Pinned until the rest of its batch is recorded. */
@@ -92,6 +92,18 @@ export interface Row {
   extra: RowExtra;
 }
 
+/** A limit, or with no `max` a pause. */
+export interface ThrottleState {
+  scope: string;
+  key?: string;
+  used: number;
+  max?: number;
+  perMs?: number;
+  unit?: string;
+  pausedUntil?: number;
+  holding: boolean;
+}
+
 export interface Described {
   row: Row;
   spec: string;
@@ -99,6 +111,7 @@ export interface Described {
   history: [number: number, node: string, token: number, startedAt: number, endedAt: number, failure: StoredText][];
   failure?: StoredText;
   blockers: TaskId[];
+  throttle?: ThrottleState;
   now: number;
 }
 
@@ -130,6 +143,8 @@ export interface Scripts {
   cancel: Script<{ keys: string[] }, { cancelled: number } | { unknown: number }>;
   describe: Script<{ keys: string[] }, (Described | false)[]>;
   actors: Script<{ key: string } | { name: string } | { cursor: string }, { cursor: string; actors: DescribedActor[] }>;
+  pause: Script<{ name: string; key?: string; paused: boolean }, "ok">;
+  throttles: Script<{ cursor: string }, { cursor: string; throttles: ThrottleState[] }>;
   snapshot: Script<{ keys: string[] } | { cursor: string }, { cursor: string; changes: string[] }>;
   follow: Script<
     { epoch?: number; position?: number },

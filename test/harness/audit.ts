@@ -111,6 +111,10 @@ async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers:
     ok(unpack(users[version]!) === count, `version ${version} is not counted as having ${count} profiles`);
   }
 
+  const throttles = Object.values(await redis.hgetallBuffer(`${prefix}throttles`)).map((data) => unpack(data));
+  const isCharged = tasks.some((row) => row.extra.counted || row.extra.metered);
+  ok(isCharged || throttles.every((throttle) => throttle.used === 0), "a limit is in use by no task");
+
   const states = await hash("actor-states");
   const lives = tasks.filter((row) => row.extra.life && row.state < DONE);
   deepStrictEqual(
@@ -139,7 +143,11 @@ async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers:
   }
 
   if (tasks.some((row) => row.state < DONE) || !hasWorkers) return;
-  const keys = (await redis.keys(`${prefix}*`)).map((key) => key.slice(prefix.length));
+  // A parked lane keeps its cancelled tasks until its throttle opens.
+  const parked = await Promise.all((await redis.keys(`${prefix}parked:*`)).map((key) => redis.zrange(key, "0", "-1")));
+  const keys = (await redis.keys(`${prefix}*`))
+    .map((key) => key.slice(prefix.length))
+    .filter((key) => !parked.flat().includes(key.slice("lane:".length)));
   const leftovers = keys.filter((key) =>
     /^(lanes?:|claims:|waiters:|children:|mailbox:|held:|staged:|chores|outbox|\w+-queues)/.test(key),
   );

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { FleetError } from "../../core/errors.js";
 import { errorOf, thrownFailure } from "../../core/failure.js";
 import type { TaskId } from "../../core/ids.js";
+import { meteringMs } from "../../core/tasks/flow.js";
 import type { Profile } from "../../core/tasks/profile.js";
 import type { StoredSpec } from "../../core/tasks/stored-spec.js";
 import type { Failure } from "../../proto/gen/index.js";
@@ -12,6 +13,7 @@ import type { Done, Failed } from "../link/messages.js";
 import { ActorHost } from "./actor-host.js";
 import type { Link } from "./link.js";
 import { LinkTransport } from "./link-transport.js";
+import { afterIdle } from "./metering.js";
 import { decodeArguments, encodeResults, type Inputs, readInput } from "./values.js";
 
 export interface Assignment {
@@ -44,6 +46,7 @@ export class Attempt implements Scope {
   private waits = 0;
   private waitingSince = 0;
   private waitedMs = 0;
+  private stopMeter: (() => void) | undefined;
   private giveWay: (() => void) | undefined;
 
   constructor(
@@ -84,6 +87,7 @@ export class Attempt implements Scope {
     }
     return new Promise((resolve) => {
       this.giveWay = resolve;
+      this.startMeter();
       if (this.waits > 0) resolve();
       void this.settle(result);
     });
@@ -111,6 +115,12 @@ export class Attempt implements Scope {
     );
     this.link.send({ kind: "waiting", attempt: handle });
     return once(this.signal, "abort").then(() => ActorHost.all.delete(handle));
+  }
+
+  private startMeter(): void {
+    const { handle, profile } = this.assignment;
+    const idleMs = profile.limits && meteringMs(profile.limits);
+    if (idleMs) this.stopMeter = afterIdle(idleMs, () => this.link.send({ kind: "underway", attempt: handle }));
   }
 
   private async settle(pending: unknown): Promise<void> {
@@ -183,6 +193,7 @@ export class Attempt implements Scope {
     if (this.assignment.spec[3]?.trace)
       ending.ranMs = [this.startedAtMs, this.startedAtMs + performance.now() - this.startedAt];
     Attempt.running.delete(this.assignment.handle);
+    this.stopMeter?.();
     this.ownClient?.close();
     this.link.send(ending);
     this.giveWay?.();

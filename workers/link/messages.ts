@@ -96,6 +96,8 @@ export type FromExecutor =
   | Failed
   | { kind: "skipped"; attempts: number[] }
   | { kind: "waiting" | "resumed"; attempt: number }
+  /** It has run long enough for its rate limits to count from now. */
+  | { kind: "underway"; attempt: number }
   | { kind: "memory"; rssBytes: number }
   | { kind: "span"; span: ExecutorSpan }
   /** An uncaught error is about to end the process. */

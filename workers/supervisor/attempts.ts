@@ -71,5 +71,5 @@ export class Attempts {
 export function failedVerdict(attempt: Attempt, failure: Failure, retry?: false | number): Verdict {
   const retryInMs = retry ?? backoffMs(attempt.profile.backoffMs, attempt.number, Math.random());
   const text = storeFailure({ ...failure, taskId: failure.taskId ?? attempt.id });
-  return retryInMs === false ? { failure: text } : { failure: text, retryInMs };
+  return retryInMs === false ? { failure: text } : { failure: text, retryInMs, toldToWait: retry !== undefined };
 }

@@ -34,7 +34,14 @@ export class ExecutorApi {
     const fence = { key: attempt.key, node, token: attempt.work.claim.token };
     this.context = {
       namespace,
-      task: { id: rebuilds, fence, version: attempt.profile.version, runtimeEnv: attempt.profile.runtimeEnv, depth },
+      task: {
+        id: rebuilds,
+        fence,
+        version: attempt.profile.version,
+        runtimeEnv: attempt.profile.runtimeEnv,
+        priority: attempt.profile.priority,
+        depth,
+      },
     };
   }
 

@@ -207,6 +207,8 @@ export class Runner implements ExecutorListener {
         attempt.ranMs = message.ranMs;
         this.endings.record(attempt, executor, message);
         return this.end(attempt);
+      case "underway":
+        return this.context.committer.add({ key: attempt.key, token: attempt.work.claim.token, underway: true });
       case "waiting":
       case "resumed":
         attempt.work.move(attempt, message.kind);

@@ -7,6 +7,7 @@ import type { Actor, ActorState, CreateActorRequest, CreateActorResponse } from 
 import type { DescribedActor, Row } from "../../store/scripts.js";
 import { noSuchActor } from "../actors.js";
 import type { CallContext } from "../namespace.js";
+import { cursorOf, pageTokenOf } from "../pages.js";
 import type { PreparedTask } from "../submission/prepare.js";
 import { submit } from "../submission/submit.js";
 import type { Handlers } from "./handler.js";
@@ -27,10 +28,9 @@ export const actorService: Handlers<"ActorService"> = {
   },
   ListActors: {
     role: "read",
-    async unary({ namespace }, { pageToken = "" }) {
-      if (!/^\d{0,18}$/.test(pageToken)) throw new FleetError("INVALID_ARGUMENT", "The page token is not one of ours.");
-      const { cursor, actors } = await namespace.store.run("actors", { cursor: pageToken || "0" });
-      return { actors: actors.map(toActor), nextPageToken: cursor === "0" ? "" : cursor };
+    async unary({ namespace }, { pageToken }) {
+      const { cursor, actors } = await namespace.store.run("actors", { cursor: cursorOf(pageToken) });
+      return { actors: actors.map(toActor), nextPageToken: pageTokenOf(cursor) };
     },
   },
 };

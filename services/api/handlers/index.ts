@@ -3,6 +3,7 @@ import type { ServiceName } from "../../../proto/methods.js";
 import { actorService } from "./actor-service.js";
 import { dataflowService } from "./dataflow-service.js";
 import { deploymentService } from "./deployment-service.js";
+import { flowService } from "./flow-service.js";
 import type { Handler, Handlers } from "./handler.js";
 import { nodeService } from "./node-service.js";
 import { objectService } from "./object-service.js";
@@ -15,6 +16,7 @@ const SERVICES: { [S in ServiceName]: Handlers<S> } = {
   DataflowService: dataflowService,
   ActorService: actorService,
   DeploymentService: deploymentService,
+  FlowService: flowService,
   NodeService: nodeService,
   ObjectService: objectService,
   OwnerService: ownerService,

@@ -5,6 +5,7 @@ import { FleetError } from "../../../core/errors.js";
 import { hashId, NIL_ID, type ObjectId, parseId, putId, returnId, rowKey, type TaskId } from "../../../core/ids.js";
 import { checkLimit, LIMITS } from "../../../core/limits.js";
 import { checkName } from "../../../core/names.js";
+import { flowExtra } from "../../../core/tasks/flow.js";
 import { GATE } from "../../../core/tasks/gate.js";
 import { contentId, type Identity, type IdentityArgument, taskId } from "../../../core/tasks/identity.js";
 import type { SealedEnv } from "../../../core/tasks/runtime-env.js";
@@ -36,6 +37,7 @@ export interface PreparedTask {
 export interface Origin {
   parent: TaskId;
   depth: number;
+  priority: number | undefined;
   traceparent: string | undefined;
   release: Release;
   /** By actor ID. */
@@ -56,7 +58,8 @@ export function prepareTask(spec: TaskSpec, origin: Origin): PreparedTask {
   const name = spec.function ?? "";
   const resolveMethod = spec.actorId ? origin.methods?.get(spec.actorId) : undefined;
   const resolved =
-    resolveMethod?.(spec) ?? origin.release.resolve(name, spec.returns ?? 0, spec.options, origin.runtimeEnv);
+    resolveMethod?.(spec) ??
+    origin.release.resolve(name, spec.returns ?? 0, withPriority(spec, origin), origin.runtimeEnv);
   const actor = resolveMethod && (spec.actorId?.toLowerCase() as TaskId);
   const { identityArgs, args, owns, holds } = prepareArguments(spec.args ?? NO_SLOTS, origin);
   const after = spec.after?.map((value, at) => referenceOf(value, origin, `after ${at}`)) ?? NO_SLOTS;
@@ -90,6 +93,11 @@ export function prepareTask(spec: TaskSpec, origin: Origin): PreparedTask {
   if (actor) record.extra = { ...extra, actor: rowKey(actor), caller: origin.parent.slice(-16) };
   if (resolved.profile.actor) record.extra = { ...extra, ...lifeExtra(resolved, origin) };
   return { record, resolved, span };
+}
+
+function withPriority({ function: name = "", options }: TaskSpec, { priority, release }: Origin): TaskSpec["options"] {
+  if (!priority) return options;
+  return { ...options, priority: options?.priority ?? release.info(name).options?.priority ?? priority };
 }
 
 function lifeExtra({ options }: Resolved, origin: Origin): RowExtra {
@@ -205,8 +213,9 @@ function specExtras(
 
 function rowExtra(key: string | undefined, { options, profile }: Resolved, identity: Identity): RowExtra | undefined {
   const gate = profile.function === GATE;
-  if (!gate && !key && !options.nodeId && !options.cacheMs) return undefined;
-  const extra: RowExtra = gate ? { gate } : {};
+  const flow = flowExtra(options, profile.limits);
+  if (!flow && !gate && !key && !options.nodeId && !options.cacheMs) return undefined;
+  const extra: RowExtra = gate ? { gate } : { ...flow };
   if (key) extra.key = hashId(`key:${key}`).slice(0, 30);
   if (options.nodeId) {
     if (!/^[0-9a-f]{8}$/.test(options.nodeId)) throw new FleetError("MALFORMED_ID", "A node ID is 8 hex digits.");

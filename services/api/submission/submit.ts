@@ -101,6 +101,7 @@ async function submitOn(release: Release, context: CallContext, order: Order): P
   const origin = {
     parent,
     depth,
+    priority: caller?.priority,
     methods,
     owner,
     traceparent: context.traceparent,

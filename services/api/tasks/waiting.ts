@@ -1,10 +1,11 @@
+import { quote } from "../../../core/errors.js";
 import { describeResources, fits } from "../../../core/scheduling/resources.js";
 import type { Profile } from "../../../core/tasks/profile.js";
 import { STATE, WAIT } from "../../../core/tasks/states.js";
 import { formatDuration } from "../../../core/units.js";
 import type { Waiting } from "../../../proto/gen/index.js";
 import type { LiveNode } from "../../store/queries.js";
-import type { Described } from "../../store/scripts.js";
+import type { Described, ThrottleState } from "../../store/scripts.js";
 
 /** What exists, for a request that no node can hold. */
 export function describeShortage(nodes: readonly LiveNode[]): string {
@@ -43,19 +44,37 @@ export function describeWaiting(task: Described, profile: Profile, nodes: readon
       return { reason: "ASLEEP", message: "The actor is unloaded until its next call." };
     case WAIT.TURN:
       if (row.extra.actor) return { reason: "ACTOR", message: "It is in its actor's mailbox.", taskIds };
+      if (task.throttle) return describeThrottle(task.throttle, now);
       return describeTurn(task, profile, nodes);
     default:
       return { reason: "ARGUMENTS", message: `It lacks ${row.missing} of the objects that it depends on.`, taskIds };
   }
 }
 
-function describeTurn({ row, now }: Described, { demand }: Profile, nodes: readonly LiveNode[]): Waiting {
+function describeThrottle({ scope, key, used, max, perMs, unit, pausedUntil }: ThrottleState, now: number): Waiting {
+  const whose = key ? `The key ${quote(key)} of ${quote(scope)}` : quote(scope);
+  if (max === undefined) {
+    const end = pausedUntil
+      ? `for another ${formatDuration(pausedUntil - now)}, as an error asked`
+      : "until it is resumed";
+    return { reason: "PAUSED", message: `${whose} is paused ${end}.` };
+  }
+  if (perMs === undefined) {
+    return { reason: "CONCURRENCY_LIMIT", message: `${whose} has ${used} tasks running, and its limit is ${max}.` };
+  }
+  return {
+    reason: "RATE_LIMIT",
+    message: `${whose} has used ${used} of its ${max} ${unit} per ${formatDuration(perMs)}.`,
+  };
+}
+
+function describeTurn({ row, now }: Described, { demand, priority }: Profile, nodes: readonly LiveNode[]): Waiting {
   const needs = describeResources(demand);
   const candidates = row.node === "" ? nodes : nodes.filter((node) => node.id === row.node);
   if (!candidates.some((node) => !node.draining && fits(demand, node.total))) {
     return { reason: "NO_NODE", message: `It needs ${needs}, and ${describeShortage(candidates)}` };
   }
   const where = row.node === "" ? "a node" : `node ${row.node}`;
-  const since = formatDuration(now - row.readyAt);
+  const since = formatDuration(now - row.readyAt) + (priority ? ` at priority ${priority}` : "");
   return { reason: "QUEUE", message: `It has been queued for ${since}, until ${where} has ${needs} free.` };
 }

@@ -28,6 +28,7 @@ local described = {}
 Rows.preload(INPUT.keys)
 for i, key in ipairs(INPUT.keys) do
   local row = Rows.get(key)
+  local throttle = row and row.wait == WAIT.TURN and Throttles.blocker(row, Profiles.get(row.profile))
   described[i] = row and {
     row = row,
     spec = Rows.specs:get(key),
@@ -35,6 +36,7 @@ for i, key in ipairs(INPUT.keys) do
     history = row.extra.history and Attempts.history:get(key) or {},
     failure = row.state > DONE and Objects.failure(row) or nil,
     blockers = Rows.hasEnded(row) and {} or blockersOf(row),
+    throttle = throttle and Throttles.describe(throttle) or nil,
     now = NOW,
   }
 end

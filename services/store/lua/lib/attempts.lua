@@ -24,14 +24,20 @@ end
 --- For a task that was claimed and never started. It counts as no attempt.
 function Attempts.handBack(row)
   row.attempts, row.startedAt = row.attempts - 1, 0
+  if row.extra.metered then Throttles.meter(row, true) end
   if row.missing == 0 then return Tasks.ready(row, true) end
   row.node = ""
   Tasks.move(row, WAITING, WAIT.ARGUMENTS)
 end
 
 --- The function threw or timed out. With no `retryInMs` the error said not to retry.
-function Attempts.fail(row, failure, retryInMs)
-  if not retryInMs or not spend(row, "failures", Profiles.get(row.profile).retries) then
+--- With `toldToWait` the error named that time, which then holds for all tasks under the same key or limits.
+function Attempts.fail(row, failure, retryInMs, toldToWait)
+  local profile = Profiles.get(row.profile)
+  if toldToWait and (row.extra.limitKey or profile.limits) then
+    Throttles.pause(profile["function"], row.extra.limitKey, NOW + retryInMs)
+  end
+  if not retryInMs or not spend(row, "failures", profile.retries) then
     return Tasks.fail(row, failure)
   end
   remember(row, failure)

@@ -99,10 +99,12 @@ local function runAhead(batch)
   end
 end
 
---- Whether nothing but its arguments stands between the task and a shared queue.
+--- Whether nothing but its arguments stands between the task and a shared queue. The executor can tell that an argument
+--- is there, but not that a task which it is only ordered after has succeeded.
 function Batches.mayRunAhead(row)
   local extra = row.extra
-  return not (extra.home or extra.alone or extra.notBefore or extra.cacheKey)
+  if row.refs > row.inputs or extra.home or extra.alone or extra.cacheKey then return false end
+  return not (extra.notBefore or extra.deadline or extra.limitKey or Throttles.apply(Profiles.get(row.profile)))
 end
 
 --- A batch that is not serial has as many tasks as there is `room` for.

@@ -63,7 +63,8 @@ end
 
 --- Every stored value. Only for columns that stay small.
 function Column:all()
-  return self:absorb(redis.call("HGETALL", self.key))
+  self.stored = self.stored or redis.call("HGETALL", self.key)
+  return self:absorb(self.stored)
 end
 
 function Column.flushAll()

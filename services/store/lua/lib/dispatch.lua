@@ -1,10 +1,27 @@
 -- Gives ready work to nodes: at once, to a node that has room (hand-off), or else by tickets through BullMQ.
 
+-- How long a node holds back other work for an urgent task that does not fit yet.
+local YIELD_MS = 5000
+
+--- The highest priority among the other shared queues that the node could serve once its CPUs are free.
+local function priorityElsewhere(queue, offer)
+  local highest = -math.huge
+  for _, other in ipairs(queue.node and {} or Queues.shared:all()) do
+    if other.urgent and other.name ~= queue.name and other.ready > 0 and NOW - other.since < YIELD_MS then
+      local free = setmetatable({ cpu = offer.total.cpu }, { __index = offer.free })
+      local lane = Nodes.room(free, other.demand) > 0 and Lanes.next(other, function() return true end)
+      highest = math.max(highest, lane and lane.profile.priority or highest)
+    end
+  end
+  return highest
+end
+
 --- Claims batches for the node while they fit its offer. `spare` allows one more serial batch, which the node asks for
 --- when what it runs is about to end. Returns how many tasks it claimed.
 function Dispatch.fill(queue, offer, spare)
-  local claimed = 0
+  local claimed, rival = 0, priorityElsewhere(queue, offer)
   local function room(profile)
+    if (profile.priority or 0) < rival then return 0 end
     local count = Nodes.room(offer.free, profile.demand)
     if count == 0 and spare and Nodes.room(spare, profile.demand) > 0 and Batches.isSerial(profile) then
       return profile.crashRetries ~= 0 and 1 or 0, true
@@ -51,6 +68,7 @@ end
 
 function Dispatch.run()
   Lanes.flush()
+  Throttles.reopen()
   if Nodes.caller then Queues.open("node-" .. Nodes.caller) end
   -- Work that can run on one node only has the first call on that node.
   for _, placed in ipairs({ true, false }) do
@@ -59,6 +77,7 @@ function Dispatch.run()
     end
   end
   Actors.dispatch()
+  Throttles.flush()
   for _, queue in ipairs(Queues.touched) do
     Queues.topUp(queue)
     Queues.save(queue)

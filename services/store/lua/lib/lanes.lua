@@ -1,6 +1,9 @@
 -- The ready set. A lane is a first-in, first-out list of ready tasks that can share a batch; a queue's lanes take turns.
 -- A lane's name is its profile's ID, "!" if its tasks must run alone (else "-"), "?" if another node may take them
--- (else "-"), and the node that they are placed on, if any.
+-- (else "-"), the node that they are placed on, if any, and "/" and their keys, if they have any.
+
+-- The most that a lane with keys gives in one turn while others wait.
+local TURN = 16
 
 local pushed, pushOrder = {}, {}
 
@@ -12,20 +15,25 @@ local function orderOf(queue)
   return PREFIX .. "lanes:" .. queue.name
 end
 
-local function toBack(queue, name, condition)
-  queue.turn = queue.turn + 1
-  redis.call("ZADD", orderOf(queue), condition, queue.turn, name)
+--- Lanes go by priority, and then by when they were last served. Returns whether the lane is new to the queue.
+local function toBack(lane, condition)
+  local queue, priority = lane.queue, lane.profile.priority or 0
+  queue.turn = math.max(queue.turn + 1 / 16, NOW)
+  if priority > 0 then queue.urgent = true end
+  return redis.call("ZADD", orderOf(queue), condition, queue.turn - priority * 2 ^ 42, lane.name) == 1
 end
 
 local function parse(queue, name)
-  local marks = Profiles.ID_LENGTH
+  local profile, alone, movable, node, keys = string.match(name, "^(..........)(.)(.)(%x*)(.*)$")
   return {
-    name = name,
-    queue = queue,
-    profile = Profiles.get(string.sub(name, 1, marks)),
-    alone = string.sub(name, marks + 1, marks + 1) == "!",
-    movable = string.sub(name, marks + 2, marks + 2) == "?",
+    name = name, queue = queue, profile = Profiles.get(profile), node = node,
+    alone = alone == "!", movable = movable == "?", keyed = keys ~= "",
   }
+end
+
+local function countIn(queue, entries)
+  if queue.ready == 0 then queue.since = NOW end
+  queue.ready = queue.ready + entries
 end
 
 --- The node that the task is placed on, if that node still takes work; false if the task has failed for want of it.
@@ -45,11 +53,13 @@ function Lanes.push(row, urgent)
   local profile, extra = Profiles.get(row.profile), row.extra
   if home and not extra.strict and not Nodes.canHold(home, profile.demand) then home = nil end
   local name = profile.id .. (extra.alone and "!" or "-") .. (home and (extra.movable and "?" or "-") .. home or "-")
+  if extra.limitKey then name = name .. "/" .. extra.limitKey .. "\n" .. (extra.fairnessKey or "") end
   local lane = pushed[name]
   if not lane then
     local queue = home and Queues.ofNode(home) or Queues.ofProfile(profile)
     local served = home and Nodes.canHold(home, profile.demand) or not home and Nodes.countHolding(profile.demand) > 0
-    lane = { name = name, queue = queue, state = served and SCHEDULED or WAITING, front = {}, back = {} }
+    local state = served and not Throttles.apply(profile) and SCHEDULED or WAITING
+    lane = { name = name, queue = queue, profile = profile, state = state, front = {}, back = {} }
     pushed[name], pushOrder[#pushOrder + 1] = lane, lane
   end
   local keys = urgent and lane.front or lane.back
@@ -65,12 +75,25 @@ function Lanes.flush()
     for i = #lane.front, 1, -1 do reversed[#reversed + 1] = lane.front[i] end
     Script.callInSlices("LPUSH", listOf(lane.name), reversed)
     Script.callInSlices("RPUSH", listOf(lane.name), lane.back)
-    local queue = lane.queue
-    if queue.ready == 0 then queue.since = NOW end
-    queue.ready = queue.ready + #reversed + #lane.back
-    toBack(queue, lane.name, "NX")
+    -- A lane that is new to its queue may have been parked, with tasks in it.
+    countIn(lane.queue, toBack(lane, "NX") and redis.call("LLEN", listOf(lane.name)) or #reversed + #lane.back)
   end
   pushed, pushOrder = {}, {}
+end
+
+local function leave(lane)
+  lane.queue.ready = lane.queue.ready - redis.call("LLEN", listOf(lane.name))
+  redis.call("ZREM", orderOf(lane.queue), lane.name)
+end
+
+--- Puts a parked lane back in the place that it had.
+function Lanes.unpark(name, order)
+  local lane, length = parse(nil, name), redis.call("LLEN", listOf(name))
+  if not lane.profile then return redis.call("UNLINK", listOf(name)) end
+  if length == 0 then return end
+  local queue = lane.node == "" and Queues.ofProfile(lane.profile) or Queues.ofNode(lane.node)
+  if redis.call("ZADD", orderOf(queue), "LT", order, name) == 1 then countIn(queue, length) end
+  if queue.node and not Nodes.offerOf(queue.node) then Chores.add("evacuate", queue.node) end
 end
 
 --- The first lane, among the next few in turn, for which `accept(lane)` holds.
@@ -79,27 +102,31 @@ function Lanes.next(queue, accept)
     local lane = parse(queue, name)
     if not lane.profile then
       -- Every task in it was cancelled, and has since been erased.
-      queue.ready = queue.ready - redis.call("LLEN", listOf(name))
+      leave(lane)
       redis.call("UNLINK", listOf(name))
-      redis.call("ZREM", orderOf(queue), name)
     elseif accept(lane) then
       return lane
     end
   end
 end
 
---- Moves up to `count` tasks from the lane to `batch.rows`, and sends the lane to the back of its queue.
+--- Moves up to `count` tasks from the lane to `batch.rows`, and sends the lane to the back of its queue, or parks it if
+--- a throttle holds back its next task. A batch that is only `moving` to other lanes meets no throttle.
 function Lanes.take(lane, count, batch)
-  local list, queue, rows = listOf(lane.name), lane.queue, batch.rows
+  local list, queue, rows, profile = listOf(lane.name), lane.queue, batch.rows, lane.profile
+  local throttled = not batch.moving and (lane.keyed or Throttles.apply(profile))
+  if lane.keyed and count > TURN and redis.call("ZCARD", orderOf(queue)) > 1 then count = TURN end
   -- More than is asked for, so that a run of cancelled tasks is passed quickly.
-  local window = lane.sawEnded and 500 or math.max(count, 1)
+  local window = lane.sawEnded and 500 or math.max(throttled and math.min(count + 1, 100) or count, 1)
   local keys = redis.call("LRANGE", list, 0, window - 1)
   Rows.preload(keys)
-  local used, wanted = 0, #rows + count
+  local used, before, blocker, need = 0, #rows, nil, nil
   for _, key in ipairs(keys) do
     local row = Rows.get(key)
-    if row and row.wait == WAIT.TURN then
-      if #rows == wanted or not Batches.add(batch, row) then break end
+    if row and row.wait == WAIT.TURN and not (row.extra.deadline and Deadlines.enforce(row)) then
+      if throttled then blocker, need = Throttles.blocker(row, profile) end
+      if blocker or #rows == before + count or not Batches.add(batch, row) then break end
+      if throttled and profile.limits then Throttles.charge(row, profile) end
     end
     used = used + 1
   end
@@ -107,12 +134,16 @@ function Lanes.take(lane, count, batch)
   queue.ready = queue.ready - used
   if used > 0 then redis.call("LTRIM", list, used, -1) end
   if queue.ready == 0 or redis.call("EXISTS", list) == 0 then
-    redis.call("ZREM", orderOf(queue), lane.name)
-  elseif used == #keys and #rows == wanted - count and Script.budget > 0 then
+    return redis.call("ZREM", orderOf(queue), lane.name)
+  end
+  if used == #keys and #rows == before and Script.budget > 0 then
     lane.sawEnded = true
-    Lanes.take(lane, count, batch)
-  else
-    toBack(queue, lane.name, "XX")
+    return Lanes.take(lane, count, batch)
+  end
+  if #rows > before or not blocker then toBack(lane, "XX") end
+  if blocker then
+    Throttles.park(blocker, need, lane.name, redis.call("ZSCORE", orderOf(queue), lane.name))
+    leave(lane)
   end
 end
 
@@ -121,7 +152,7 @@ function Lanes.takeBack(queue, accept, count)
   Lanes.flush()
   local lane = Lanes.next(queue, accept)
   if not lane then return false end
-  local batch = { rows = {}, bytes = 0 }
+  local batch = { rows = {}, bytes = 0, moving = true }
   Lanes.take(lane, count, batch)
   for _, row in ipairs(batch.rows) do
     if not row.extra.strict then Rows.setExtra(row, "home", nil) end

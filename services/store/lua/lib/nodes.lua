@@ -80,7 +80,7 @@ local function countSize(offer, change)
     redis.call("HSET", sizes.key, offer.size, cmsgpack.pack(size))
   end
   sizes:set(offer.size, size.count > 0 and size)
-  allSizes = nil
+  allSizes, sizes.stored = nil, nil
 end
 
 local function save(offer)

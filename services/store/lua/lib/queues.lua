@@ -8,6 +8,7 @@
 --   batch     the size of its last batch
 --   since     when it was last served, or got its first ticket
 --   turn      orders its lanes
+--   urgent    it has had a lane with a priority
 
 Queues.OUTBOX = PREFIX .. "outbox"
 --- The tickets that this call wrote, as [queue, ticket]. The caller adds them to BullMQ.

@@ -83,6 +83,7 @@ local function record(task, key)
   if row.extra.staged then row.pins = 1 end
   if row.extra.key then Retention.keys:set(row.extra.key, key) end
   if task.owns then own(row, task.owns) end
+  if task.extra then Deadlines.set(row) end
   if row.extra.life then Actors.register(row) end
   if row.extra.actor then Actors.admit(row, task.awaited > 0) end
   if task.needs then

@@ -5,7 +5,10 @@ function Tasks.move(row, state, wait)
     if bit.band(LEGAL_MOVES[row.state], state) == 0 then
       error("task " .. Rows.id(row) .. " cannot move from state " .. row.state .. " to " .. state)
     end
-    if row.state == RUNNING and row.extra.actor then Actors.landed(row) end
+    if row.state == RUNNING and next(row.extra) then
+      if row.extra.actor then Actors.landed(row) end
+      Throttles.release(row)
+    end
     Profiles.count(row.profile, row.state, -1)
     Profiles.count(row.profile, state, 1)
     row.state = state
@@ -43,6 +46,7 @@ end
 --- Ends a task whose values or failure are stored.
 function Tasks.finish(row, state)
   if row.wait == WAIT.TIME then Timers.clear("start", row.key) end
+  if row.extra.deadline then Timers.clear("deadline", row.key) end
   Tasks.move(row, state)
   row.endedAt = NOW
   if row.extra.cacheKey then Cache.settle(row) end
