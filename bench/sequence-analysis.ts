@@ -3,6 +3,7 @@
 import { analyse } from "../core/sequences/analysis.js";
 import { compile } from "../core/sequences/compile.js";
 import { mapCalls } from "../core/sequences/mappers.js";
+import { durationRanks } from "../core/sequences/ranks.js";
 import type { Call, Sequence } from "../core/sequences/sequence.js";
 
 const WIDTH = 1000;
@@ -53,7 +54,9 @@ const rows = [10_000, 100_000, 1_000_000].map((calls) => {
     calls,
     "analyse, ms": medianMs(() => analyse(sequence)),
     conservative: medianMs(() => analyse({ ...sequence, conservative: true })),
-    "compile with barrier": medianMs(() => compile(analysis, { nodes: [] }, true)),
+    "compile with barrier": medianMs(() =>
+      compile(analysis, { nodes: [], ranks: durationRanks(analysis, fleet), barrier: true }),
+    ),
     OPT_COMM: medianMs(() => mapCalls(analysis, "OPT_COMM", fleet)),
     OPT_COMP: medianMs(() => mapCalls(analysis, "OPT_COMP", fleet)),
   };

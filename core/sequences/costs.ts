@@ -21,7 +21,7 @@ export interface FleetView<V> {
 }
 
 export interface Costs<V> {
-  durationMs(call: number, node: MappedNode): number;
+  durationMs(call: number, node?: MappedNode): number;
   sizeBytes(version: Version<V>): number;
 }
 
@@ -38,7 +38,7 @@ export function estimateCosts<V>({ steps }: Analysis<V>, fleet: FleetView<V>): C
   return {
     durationMs(index, node) {
       const call = steps[index]?.call;
-      const declared = call?.durationMsOnNode?.get(node.id) ?? call?.durationMs;
+      const declared = (node && call?.durationMsOnNode?.get(node.id)) ?? call?.durationMs;
       return declared ?? measured[index]?.durationMs ?? UNKNOWN_DURATION_MS;
     },
     sizeBytes({ variable, writer }) {

@@ -1,5 +1,6 @@
 import type { Analysis, Step } from "./analysis.js";
 import { BYTES_PER_MS, type Costs, type MappedNode } from "./costs.js";
+import { byFallingRank, ranksOf } from "./ranks.js";
 import { Timeline } from "./timeline.js";
 
 export interface Booking {
@@ -16,8 +17,14 @@ export function scheduleByHeft<V>({ steps }: Analysis<V>, nodes: readonly Mapped
   const transfers = steps.map((step) => transferMsByPredecessor(step, costs));
   const slots = nodes.map((node) => Array.from({ length: Math.min(node.slots, steps.length) }, () => new Timeline()));
   const bookings: Booking[] = steps.map(() => ({ node: 0, startMs: 0, finishMs: 0 }));
+  // Sums over the nodes in place of means: without the division, equal ranks stay equal.
+  const ranks = ranksOf(
+    steps,
+    (call) => nodes.reduce((sum, node) => sum + costs.durationMs(call, node), 0),
+    (from, to) => (transfers[to]?.get(from) ?? 0) * nodes.length,
+  );
 
-  for (const call of byFallingRank(transfers, nodes, costs)) {
+  for (const call of byFallingRank(steps.keys(), ranks)) {
     let best: (Booking & { slot: Timeline }) | undefined;
     for (const [node, described] of nodes.entries()) {
       let ready = 0;
@@ -46,22 +53,4 @@ function transferMsByPredecessor<V>(step: Step<V>, costs: Costs<V>): Map<number,
     transfers.set(version.writer, (transfers.get(version.writer) ?? 0) + costs.sizeBytes(version) / BYTES_PER_MS);
   }
   return transfers;
-}
-
-/** A call's rank is its mean duration, plus the largest transfer and rank among its successors. */
-function byFallingRank<V>(
-  transfers: readonly ReadonlyMap<number, number>[],
-  nodes: readonly MappedNode[],
-  costs: Costs<V>,
-): number[] {
-  // Kept as rank × nodes: without the division, equal ranks stay equal, and the order of the calls breaks the tie.
-  const ranks = new Float64Array(transfers.length);
-  for (let call = transfers.length - 1; call >= 0; call--) {
-    const rank = nodes.reduce((sum, node) => sum + costs.durationMs(call, node), ranks[call] ?? 0);
-    ranks[call] = rank;
-    for (const [predecessor, transferMs] of transfers[call] ?? []) {
-      ranks[predecessor] = Math.max(ranks[predecessor] ?? 0, rank + transferMs * nodes.length);
-    }
-  }
-  return transfers.map((_, call) => call).sort((a, b) => (ranks[b] ?? 0) - (ranks[a] ?? 0));
 }

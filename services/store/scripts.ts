@@ -27,6 +27,8 @@ export interface RowExtra extends FlowExtra {
   staged?: boolean;
   /** It runs nowhere: it is done as soon as it is ready (core/tasks/gate.ts). */
   gate?: boolean;
+  /** It joins its lane at the front. */
+  urgent?: boolean;
   /** It is an actor's life, with this `name`, and ends with this `creator`. */
   life?: boolean;
   name?: string;

@@ -96,6 +96,19 @@ describe("on two workers", () => {
     expect(await steps.plan()).toMatchObject({ makespanMs: 4000, calls: [{ node: nodeIds()[1] }] });
   });
 
+  test("the longest path starts first, and passes what is queued", async () => {
+    const log = fleet.path("order");
+    const alone = f.logged.options({ node: nodeIds()[0], resources: { cpu: 2 }, crashRetries: 0 });
+    const steps = sequence();
+    const head = steps.variable("head");
+    steps.call(alone, log, 1).lasts(1);
+    steps.call(alone, log, 2).lasts(2);
+    steps.call(alone, log, 3, output(head)).lasts(1);
+    steps.call(alone, log, 4, input(head)).lasts(9);
+    await steps.run();
+    expect(readFileSync(log, "utf8")).toBe("3\n4\n2\n1\n");
+  });
+
   test("reads and writes of an external variable happen in order", async () => {
     const steps = sequence();
     const path = fleet.path("external");
@@ -307,10 +320,16 @@ describe("on two workers", () => {
       { name: "n", initial: { json: "7" } },
       { name: "padding", initial: { json: JSON.stringify("x".repeat(100_000)) } },
     ];
-    const request = { parentId: "a".repeat(40), sequence: { variables, calls: [{ function: "logged", args }] } };
+    const calls = [
+      { function: "logged", args, durationMs: 2 },
+      { function: "whereAmI", durationMs: 1 },
+    ];
+    const request = { parentId: "a".repeat(40), sequence: { variables, calls } };
     const { id } = await fleet.api.call("SequenceService", "SubmitSequence", request);
     const { results } = await fleet.api.call("SequenceService", "GetSequence", { id });
     expect(results).toMatchObject([{ variable: "n", result: { json: "7" } }]);
+    // As when the fleet has measured something new in between.
+    calls[1].durationMs = 3;
     expect(await fleet.api.call("SequenceService", "SubmitSequence", request)).toMatchObject({ id });
     expect(readFileSync(log, "utf8")).toBe("7\n");
   });

@@ -2,7 +2,9 @@
 import { FleetError, quote } from "../../../core/errors.js";
 import { fits, UNIT } from "../../../core/scheduling/resources.js";
 import { type Analysis, analyse, type Step } from "../../../core/sequences/analysis.js";
+import type { FleetView } from "../../../core/sequences/costs.js";
 import { type Mapping, mapCalls } from "../../../core/sequences/mappers.js";
+import { durationRanks } from "../../../core/sequences/ranks.js";
 import { describeCall, type Mapper, type Sequence } from "../../../core/sequences/sequence.js";
 import { sizeOf } from "../../../core/values/codec.js";
 import { fromLiteral } from "../../../core/values/wire.js";
@@ -15,6 +17,7 @@ export interface Planned {
   analysis: Analysis<Value>;
   mapper: Mapper;
   mapping: Mapping;
+  ranks: Float64Array;
 }
 
 export async function planSequence({ namespace, task }: CallContext, sequence: Sequence<Value>): Promise<Planned> {
@@ -28,18 +31,19 @@ export async function planSequence({ namespace, task }: CallContext, sequence: S
   const resolved = analysis.steps.map((step, index) => resolveCall(release, step, index));
   const nodes = new Map(live.filter((node) => !node.draining).map((node) => [node.id, node.total]));
   const mapper = sequence.mapper ?? "AGENT";
-  const mapping = mapCalls(analysis, mapper, {
+  const fleet: FleetView<Value> = {
     nodes: [...nodes].map(([id, { cpu = 0 }]) => ({ id, slots: Math.floor(cpu / UNIT) })),
     measured: new Map(
       [...measured].map(([name, { us, bytes }]) => [name, { durationMs: us / 1000, resultBytes: bytes }]),
     ),
     sizeOf: sizeOfValue,
-  });
+  };
+  const mapping = mapCalls(analysis, mapper, fleet);
   const preferred = resolved.map(({ options, profile }, index) => {
     const node = mapping.nodes[index];
     return options.nodeId || (node && fits(profile.demand, nodes.get(node) ?? {}) ? node : undefined);
   });
-  return { analysis, mapper, mapping: { ...mapping, nodes: preferred } };
+  return { analysis, mapper, mapping: { ...mapping, nodes: preferred }, ranks: durationRanks(analysis, fleet) };
 }
 
 /** Unknown for a reference to an object. */

@@ -27,7 +27,7 @@ const FORMAT = 1;
 
 export function closingGate(record: RunRecord, after: Value[]): TaskSpec {
   const json = JSON.stringify({ sequenceFormat: FORMAT, ...record });
-  return { function: GATE, args: [{ json }], after, options: { name: NAME } };
+  return { function: GATE, counter: 0, args: [{ json }], after, options: { name: NAME } };
 }
 
 export async function readRun(context: CallContext, idText = ""): Promise<Run> {

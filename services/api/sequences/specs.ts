@@ -25,7 +25,7 @@ export function specsOf(
   const tasks: TaskSpec[] = [];
   const positionOfTask: number[] = [];
   const positions = compiled.taskOfCall.map(() => 0);
-  const gate = (after: Value[]) => tasks.push({ function: GATE, after, transient: true }) - 1;
+  const gate = (after: Value[]) => tasks.push({ function: GATE, counter: 0, after, transient: true }) - 1;
   const waitFor = (awaited: readonly number[]): Value[] => {
     const after = awaited.map((task) => ({ earlier: { task: positionOfTask[task] } }));
     return after.length <= FAN_IN
@@ -46,6 +46,9 @@ export function specsOf(
       tasks.push({
         function: call.function,
         args: task.inputs.map((input) => ("value" in input ? input.value : read(input.version))),
+        // Not its position, which follows the latest measurements: a resend must give the same IDs.
+        counter: task.index,
+        urgent: task.urgent,
         returns: writes.length,
         after,
         options: task.node ? { ...call.options, nodeId: task.node } : call.options,

@@ -26,7 +26,7 @@ export async function startSequence(
   sequence: Sequence<Value>,
   { parent, counter, transient }: Origin,
 ): Promise<SubmitSequenceResponse> {
-  const { analysis, mapping } = await planSequence(context, sequence);
+  const { analysis, mapping, ranks } = await planSequence(context, sequence);
   // The tasks get a parent of their own, so that their counters meet none that the caller uses.
   const run = hashId<TaskId>(`sequence:${parent}:${counter}`);
   const initials = new InitialValues(analysis, run);
@@ -36,7 +36,7 @@ export async function startSequence(
     ),
   );
   const writers = new Set(transient ? [] : analysis.results.map(({ writer }) => writer));
-  const compiled = compile(analysis, mapping, sequence.barrier ?? false);
+  const compiled = compile(analysis, { nodes: mapping.nodes, ranks, barrier: sequence.barrier ?? false });
   const { tasks, positions, last } = specsOf(compiled, (version) => initials.argumentFor(version), writers);
 
   const recordOf = (prepared: readonly PreparedTask[]): RunRecord => {

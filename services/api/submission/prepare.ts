@@ -90,6 +90,7 @@ export function prepareTask(spec: TaskSpec, origin: Origin): PreparedTask {
   if (spec.transient && !key) record.transient = true;
   const extra = rowExtra(key, resolved, identity);
   if (extra) record.extra = extra;
+  if (spec.urgent) record.extra = { ...record.extra, urgent: true };
   if (actor) record.extra = { ...extra, actor: rowKey(actor), caller: origin.parent.slice(-16) };
   if (resolved.profile.actor) record.extra = { ...extra, ...lifeExtra(resolved, origin) };
   return { record, resolved, span };

@@ -3,11 +3,13 @@ import { expect, test } from "vitest";
 import { analyse } from "../../../core/sequences/analysis.js";
 import { compile } from "../../../core/sequences/compile.js";
 import { mapCalls } from "../../../core/sequences/mappers.js";
+import { durationRanks } from "../../../core/sequences/ranks.js";
 import { call, fleetOf, IN, OUT, randomSequence, runInOrder } from "./notation.js";
 
 function build(sequence) {
   const analysis = analyse(sequence);
-  const compiled = compile(analysis, mapCalls(analysis, sequence.mapper ?? "AGENT", fleetOf(3)), sequence.barrier);
+  const { nodes } = mapCalls(analysis, sequence.mapper ?? "AGENT", fleetOf(3));
+  const compiled = compile(analysis, { nodes, ranks: durationRanks(analysis, fleetOf(3)), barrier: sequence.barrier });
   const writers = (task) => (task.inputs ?? []).map((input) => input.version?.writer).filter((w) => w !== undefined);
   const waits = compiled.tasks.map((task) => [...task.after, ...writers(task).map((w) => compiled.taskOfCall[w])]);
   return { analysis, ...compiled, waits };

@@ -29,7 +29,7 @@ function Tasks.ready(row, urgent)
   if extra.cacheKey and Cache.serve(row) then return end
   row.readyAt = NOW
   if extra.gate then return Chores.add("open", row.key) end
-  Lanes.push(row, urgent)
+  Lanes.push(row, urgent or extra.urgent)
 end
 
 function Chores.kinds.start(key)
