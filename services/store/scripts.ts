@@ -21,6 +21,9 @@ export interface RowExtra extends FlowExtra {
   home?: string;
   strict?: boolean;
   movable?: boolean;
+  /** It shares no batch. */
+  alone?: boolean;
+  notBefore?: number;
   cacheKey?: string;
   cacheMs?: number;
   /** Pinned until the rest of its batch is recorded. */

@@ -90,6 +90,8 @@ async function runAgain(namespace: Namespace, task: Described, generation: numbe
     id: hashId(`rebuild:${rebuilds}:${task.row.endedAt}:${generation}`),
     profile: task.row.profile,
     spec: JSON.stringify([parent, counter, args, { ...extras, key: undefined, after: undefined, rebuilds }]),
+    // A batch starts when all its inputs are here, and a batch mate could be waiting for this very object.
+    extra: { alone: true },
   };
   linkRecord(again, inputsOf(args), [], []);
   const profiles = { [task.row.profile]: task.profileText };
