@@ -2,7 +2,7 @@
 
 -- Beyond these, the node reads a task's inputs itself.
 local INPUT_BYTES = 1024 * 1024
-local INPUTS_PER_TASK = 1000
+Claims.INPUTS_PER_TASK = 1000
 
 local function claimsOf(node)
   return PREFIX .. "claims:" .. node
@@ -18,7 +18,7 @@ local function readInputs(rows, message)
   local seen = {}
   for _, key in ipairs(keys) do
     local count, needs = Rows.get(key).inputs, Rows.needs:get(key)
-    if count > INPUTS_PER_TASK then
+    if count > Claims.INPUTS_PER_TASK then
       unread[#unread + 1] = string.sub(needs, 1, count * Objects.ID_LENGTH)
     else
       for _, id in ipairs(Script.split(needs, Objects.ID_LENGTH, 1, count)) do
