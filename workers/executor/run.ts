@@ -1,4 +1,4 @@
-import { returnId } from "../../core/ids.js";
+import { returnId, rowKey } from "../../core/ids.js";
 import type { Profile } from "../../core/tasks/profile.js";
 import { inputsOf, parseSpec } from "../../core/tasks/stored-spec.js";
 import type { StoredText } from "../../core/values/stored.js";
@@ -32,6 +32,8 @@ async function runNow(batch: Run, link: Link): Promise<void> {
     inputs.texts.set(batch.inputs[at] as string, batch.inputs[at + 1] as StoredText);
   }
   const profiles = new Map(Object.entries(batch.profiles).map(([id, text]) => [id, JSON.parse(text) as Profile]));
+  /** The rows of this batch whose results are not in hand. */
+  const owed = new Set<string>();
 
   for (const [position, [handle, id, profileId, specText, number]] of batch.tasks.entries()) {
     // In this order the supervisor, reading the journal after `startBy`, knows all but one of the tasks that started.
@@ -40,7 +42,9 @@ async function runNow(batch: Run, link: Link): Promise<void> {
     const host = batch.actor && ActorHost.all.get(batch.actor.life);
     if (batch.actor && !host) return skip(batch, position, link);
     const spec = parseSpec(specText);
-    if (!unstarted.delete(handle) || !inputsOf(spec[2]).every((input) => inputs.texts.has(input))) {
+    const isEarly = spec[3]?.after?.some((earlier) => owed.has(rowKey(earlier)));
+    if (!unstarted.delete(handle) || isEarly || !inputsOf(spec[2]).every((input) => inputs.texts.has(input))) {
+      owed.add(rowKey(id));
       link.send({ kind: "skipped", attempts: [handle] });
       continue;
     }
@@ -49,15 +53,17 @@ async function runNow(batch: Run, link: Link): Promise<void> {
     const turn = attempt.start(inputs);
     if (turn) await turn;
     if (!attempt.ending && batch.stopOnWait) return skip(batch, position + 1, link);
-    if (!host && position < batch.tasks.length - 1) offerToLaterTasks(attempt, inputs);
+    if (!host && position < batch.tasks.length - 1 && !offerToLaterTasks(attempt, inputs)) owed.add(rowKey(id));
   }
 }
 
-function offerToLaterTasks({ ending, assignment }: Attempt, inputs: Inputs): void {
-  if (ending?.kind !== "done" || ending.holds) return;
-  if (!ending.values.every((value) => typeof value === "string" && value[0] !== "f")) return;
+/** Returns false if the attempt has no results that they can use. */
+function offerToLaterTasks({ ending, assignment }: Attempt, inputs: Inputs): boolean {
+  if (ending?.kind !== "done" || ending.holds) return false;
+  if (!ending.values.every((value) => typeof value === "string" && value[0] !== "f")) return false;
   for (const [index, text] of ending.values.entries())
     inputs.texts.set(returnId(assignment.id, index), text as StoredText);
+  return true;
 }
 
 function skip(batch: Run, from: number, link: Link): void {
