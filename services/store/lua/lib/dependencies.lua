@@ -28,6 +28,21 @@ function Dependencies.firstWaiters(row)
   return Script.split(row.waiters, Rows.KEY_LENGTH)
 end
 
+--- A task that ends early stays among its dependencies' waiters. Call this before its key is used again.
+function Dependencies.removeWaiter(key, needs)
+  local ids = Script.split(needs, Objects.ID_LENGTH)
+  Objects.preload(ids)
+  Script.spend(#ids)
+  for _, id in ipairs(ids) do
+    local row = Objects.find(id)
+    if row and not Rows.hasEnded(row) then
+      row.waiters = string.gsub(row.waiters, key, string.rep("-", Rows.KEY_LENGTH))
+      if hasList(row) then redis.call("LREM", listOf(row), 0, key) end
+      Rows.save(row)
+    end
+  end
+end
+
 local function countDown(row)
   row.missing = row.missing - 1
   Rows.save(row)
@@ -91,7 +106,7 @@ local function wake(row, keys)
         Chores.add("start", key)
       elseif row.state ~= DONE then
         Chores.add("inherit", key, row.key)
-      else
+      elseif waiter.missing > 0 then
         -- It ran ahead of this task, but on the result of another attempt than the one that was committed.
         if waiter.state == RUNNING and (waiter.token ~= row.token or waiter.node ~= row.node) then
           Nodes.revoke(waiter)

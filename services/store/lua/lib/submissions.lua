@@ -69,6 +69,7 @@ end
 local function create(task, key)
   local old = Rows.get(key)
   if old then Retention.erase(old) end
+  if old and old.missing > 0 and task.needs then Dependencies.removeWaiter(key, task.needs) end
   local row = Rows.create(key, string.sub(task.id, 1, 8), task.profile, WAITING, #task.spec, task.extra)
   Rows.specs:set(key, task.spec)
   Profiles.count(task.profile, WAITING, 1)
