@@ -70,6 +70,8 @@ export interface Submission {
   /** The deployment that the caller took to be current, unless its tasks are pinned to one. */
   version?: string;
   fence?: Fence;
+  /** Who watches its tasks, if a chore is to record them. */
+  subscriber?: string;
 }
 
 export type VerdictWord = "duplicate" | "key-taken" | "name-taken" | "upload-gone" | "unknown" | "expired" | "taken";

@@ -66,7 +66,7 @@ async function recordStaged({ store, writer }: Namespace, submission: Submission
   const unpins = [...slices(transient, SCRIPT_WEIGHT)].map((tasks) => ({
     unpin: tasks.map((task) => rowKey(task.id)),
   }));
-  const parts = [...partsOf(submission), ...unpins];
+  const parts = [...partsOf({ ...submission, subscriber: writer.subscriber }), ...unpins];
   const batch = randomBytes(12).toString("hex");
   for (const [position, part] of parts.entries()) await store.run("stage", { batch, position, part });
   const sealed = await store.run("stage", {

@@ -77,9 +77,9 @@ local function create(task, key)
   return row
 end
 
-local function record(task, key)
+local function record(task, key, subscriber)
   local row = create(task, key)
-  if task.watched then row.watchers = INPUT.subscriber end
+  if task.watched then row.watchers = subscriber end
   if task.transient then row.keep = KEEP.RELEASED end
   if row.extra.staged then row.pins = 1 end
   if row.extra.key then Retention.keys:set(row.extra.key, key) end
@@ -141,7 +141,7 @@ function Submissions.apply(submission, mode)
     if task.word == "duplicate" then
       for _, owned in ipairs(task.owns or {}) do Blobs.reject(owned[2]) end
     elseif not task.word then
-      made[#made + 1] = record(task, keys[i])
+      made[#made + 1] = record(task, keys[i], submission.subscriber or INPUT.subscriber)
     elseif mode == "force" then
       -- What it named was there when the batch was checked. It fails, as its dependants then do.
       local row = create({ id = task.id, profile = task.profile, spec = task.spec }, keys[i])
