@@ -146,8 +146,8 @@ export interface Scripts {
     "ok" | "stale" | "expired" | "outdated"
   >;
   read: Script<{ ids: ObjectId[]; subscriber: string; values: boolean }, ReadReply[]>;
-  free: Script<{ ids: ObjectId[]; byTask: string | false }, "ok">;
-  cancel: Script<{ keys: string[] }, { cancelled: number } | { unknown: number }>;
+  free: Script<{ ids: ObjectId[]; fence?: Fence }, "ok" | "stale">;
+  cancel: Script<{ keys: string[]; fence?: Fence }, { cancelled: number } | { unknown: number } | { stale: true }>;
   describe: Script<{ keys: string[] }, (Described | false)[]>;
   actors: Script<{ key: string } | { name: string } | { cursor: string }, { cursor: string; actors: DescribedActor[] }>;
   pause: Script<{ name: string; key?: string; paused: boolean }, "ok">;

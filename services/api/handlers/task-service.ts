@@ -15,7 +15,7 @@ import { parseObjectIds } from "../objects/free.js";
 import type { Interest } from "../objects/result-hub.js";
 import { ReplyResults } from "../objects/results.js";
 import type { PreparedTask } from "../submission/prepare.js";
-import { submit } from "../submission/submit.js";
+import { staleAttempt, submit } from "../submission/submit.js";
 import { findCauses } from "../tasks/causes.js";
 import { describeTasks, noSuchTask } from "../tasks/describe.js";
 import { watchTasks } from "../tasks/watch.js";
@@ -73,10 +73,11 @@ async function submitBatch(context: CallContext, { tasks = [], parentId }: Submi
   return { receipts: (receipts.tasks as PreparedTask[]).map(toReceipt), warnings: receipts.warnings };
 }
 
-async function cancel({ namespace }: CallContext, request: CancelRequest): Promise<CancelResponse> {
+async function cancel({ namespace, task }: CallContext, request: CancelRequest): Promise<CancelResponse> {
   let cancelled = 0;
   for (const ids of slices(parseObjectIds(request.ids), 500)) {
-    const reply = await namespace.store.run("cancel", { keys: ids.map(rowKey) });
+    const reply = await namespace.store.run("cancel", { keys: ids.map(rowKey), fence: task?.fence });
+    if ("stale" in reply) throw staleAttempt();
     if ("unknown" in reply) throw noSuchTask(ids[reply.unknown] as string);
     cancelled += reply.cancelled;
   }

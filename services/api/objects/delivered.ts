@@ -17,7 +17,7 @@ export class DeliveredResults {
 
   private release(): void {
     for (const ids of slices(this.ids, 1000)) {
-      this.store.run("free", { ids, byTask: false }).catch((error) => this.store.report(error, "could not free"));
+      this.store.run("free", { ids }).catch((error) => this.store.report(error, "could not free"));
     }
     this.ids = [];
   }

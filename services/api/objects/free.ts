@@ -2,6 +2,7 @@ import { type ObjectId, parseId } from "../../../core/ids.js";
 import { checkLimit, LIMITS } from "../../../core/limits.js";
 import { slices } from "../../../core/slices.js";
 import type { CallContext } from "../namespace.js";
+import { staleAttempt } from "../submission/submit.js";
 
 export function parseObjectIds(texts: readonly string[] = []): ObjectId[] {
   checkLimit(texts.length, LIMITS.idsPerRequest, "IDs in one request");
@@ -9,6 +10,7 @@ export function parseObjectIds(texts: readonly string[] = []): ObjectId[] {
 }
 
 export async function free({ namespace, task }: CallContext, ids: readonly ObjectId[]): Promise<void> {
-  for (const some of slices(ids, 1000))
-    await namespace.store.run("free", { ids: some, byTask: task?.fence.key ?? false });
+  for (const some of slices(ids, 1000)) {
+    if ((await namespace.store.run("free", { ids: some, fence: task?.fence })) === "stale") throw staleAttempt();
+  }
 }

@@ -8,6 +8,7 @@ import type { Failure, TaskState, WatchSequenceResponse } from "../../../proto/g
 import type { CallContext } from "../namespace.js";
 import { awaitAnswers, textOf } from "../objects/await.js";
 import type { Answer } from "../objects/result-hub.js";
+import { staleAttempt } from "../submission/submit.js";
 import { describeTasks } from "../tasks/describe.js";
 import { parseChange, watchTasks } from "../tasks/watch.js";
 import type { Run } from "./run-record.js";
@@ -52,11 +53,12 @@ async function callsIn({ store }: CallContext["namespace"], { calls }: Run, acce
 }
 
 /** Returns whether any call was unfinished. */
-export async function cancelCalls({ namespace }: CallContext, run: Run): Promise<boolean> {
+export async function cancelCalls({ namespace, task }: CallContext, run: Run): Promise<boolean> {
   let cancelled = 0;
   for (const ids of slices(await callsIn(namespace, run, (state) => !hasEnded(state)), 500)) {
     while (ids.length > 0) {
-      const reply = await namespace.store.run("cancel", { keys: ids.map(rowKey) });
+      const reply = await namespace.store.run("cancel", { keys: ids.map(rowKey), fence: task?.fence });
+      if ("stale" in reply) throw staleAttempt();
       if ("unknown" in reply) ids.splice(reply.unknown, 1);
       else [cancelled, ids.length] = [cancelled + reply.cancelled, 0];
     }

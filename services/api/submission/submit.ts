@@ -171,7 +171,7 @@ async function submitOn(release: Release, context: CallContext, order: Order): P
 }
 
 export function staleAttempt(): FleetError {
-  return new FleetError("STALE_ATTEMPT", "This attempt no longer holds its task, so it cannot submit or put.");
+  return new FleetError("STALE_ATTEMPT", "This attempt no longer holds its task, so it can change nothing.");
 }
 
 function errorFor([, word, id]: Exception, spec?: TaskSpec): FleetError {

@@ -1,5 +1,8 @@
 -- Cancels tasks; chores reach their children and dependants. Safe to repeat.
--- Input: keys. Replies { cancelled } with how many were unfinished, or { unknown } with a position, changing nothing.
+-- Input: keys, fence (of a running task). Replies { cancelled } with how many were unfinished; or, changing nothing,
+-- { unknown } with a position, or { stale }.
+
+if INPUT.fence and not Claims.fenced(INPUT.fence) then return Script.answer({ stale = true }) end
 
 Rows.preload(INPUT.keys)
 for i, key in ipairs(INPUT.keys) do

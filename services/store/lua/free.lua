@@ -1,5 +1,7 @@
 -- Releases objects. A task's returns go together, when all are released. Safe to repeat.
--- Input: ids, byTask (the key of a running task, which lets go of its own children).
+-- Input: ids, fence (of a running task, which lets go of its own children). Replies "ok" or "stale".
+
+if INPUT.fence and not Claims.fenced(INPUT.fence) then return Script.answer("stale") end
 
 Objects.preload(INPUT.ids)
 for _, id in ipairs(INPUT.ids) do
@@ -13,8 +15,8 @@ for _, id in ipairs(INPUT.ids) do
   end
   if row and not row.extra.freed then
     Retention.release(row, Rows.KEEP.RELEASED)
-    if INPUT.byTask then Children.disown(row) end
+    if INPUT.fence then Children.disown(row) end
   end
 end
-if INPUT.byTask then Children.forget(INPUT.byTask, 2 * #INPUT.ids) end
+if INPUT.fence then Children.forget(INPUT.fence.key, 2 * #INPUT.ids) end
 return Script.finish("ok")
