@@ -109,6 +109,7 @@ export class Session {
       for (const id of idsOf(task)) this.values.expect(id);
     };
     const receipts = await this.submitWhenThereIsRoom({ parent, tasks, puts, atomic: false, expect });
+    this.values.recorded();
     for (const position of [...receipts.duplicates, ...receipts.refusedTasks.keys()]) {
       const task = receipts.tasks[position];
       if (!task || task instanceof FleetError || !task.record.watched) continue;

@@ -52,6 +52,7 @@ async function call(context: CallContext, { acceptCbor = false, ...spec }: CallR
     };
     const tasks = [{ ...spec, deliver: true }];
     const { duplicates } = await submit(context, { parent: randomTaskId(), tasks, atomic: true, expect });
+    interest.recorded();
     if (duplicates.size > 0 && !context.signal.aborted) await interest.add(ids);
     return ids.length;
   };

@@ -34,7 +34,7 @@ export class ResultHub {
     await store.listen<(string | false)[]>(hub.subscriber, {
       message: (notices) => hub.notify(notices),
       resumed: () => {
-        for (const waiters of hub.waiters.values()) for (const waiter of waiters) waiter.interest.readAgain(waiter.id);
+        for (const waiters of hub.waiters.values()) for (const waiter of waiters) waiter.interest.missed(waiter.id);
       },
     });
     return hub;
@@ -68,6 +68,8 @@ export class Interest {
   private unread: ObjectId[] = [];
   private reading: Promise<void> | undefined;
   private paused = false;
+  /** While tasks that it expects are being recorded: what to read when they have been. */
+  private deferred: ObjectId[] | undefined;
 
   constructor(
     private readonly hub: ResultHub,
@@ -78,9 +80,21 @@ export class Interest {
     return this.pending.size;
   }
 
-  /** For a return of a task that is about to be recorded as `watched`: no read is needed. */
+  /** For a return of a task that is about to be recorded as `watched`: no read is needed. Call `recorded` after. */
   expect(id: ObjectId): void {
+    this.deferred ??= [];
     this.file(id, true);
+  }
+
+  recorded(): void {
+    for (const id of this.deferred ?? []) this.readAgain(id);
+    this.deferred = undefined;
+  }
+
+  /** Its notice may have been lost. A read that overtook the task's submission would find it unknown. */
+  missed(id: ObjectId): void {
+    if (this.deferred) this.deferred.push(id);
+    else this.readAgain(id);
   }
 
   /** Resolves when each of the objects has been read once, unless it is paused. */
@@ -119,7 +133,7 @@ export class Interest {
     else this.readAgain(waiter.id);
   }
 
-  readAgain(id: ObjectId): void {
+  private readAgain(id: ObjectId): void {
     if (this.unread.push(id) === 1) queueMicrotask(() => void this.read());
   }
 
