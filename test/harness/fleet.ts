@@ -3,12 +3,15 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Redis } from "ioredis";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
+import { ambient } from "../../sdk/ambient.js";
+import type { Client } from "../../sdk/client/client.js";
 import { connect } from "../../sdk/index.js";
 import { GrpcTransport } from "../../sdk/transport/grpc-transport.js";
 import { resolveConnection } from "../../sdk/transport/options.js";
 import { type EmbeddedRedis, startRedis } from "../../services/host/embedded-redis/start.js";
 import { auditStore } from "./audit.js";
 import { CLI, executorsIn, Program, ROOT, taskfleet } from "./processes.js";
+import { FaultyProxy } from "./proxy.js";
 import { until } from "./until.js";
 
 export interface FleetOptions {
@@ -35,8 +38,11 @@ export class Fleet {
   store!: Redis;
   /** The API without the SDK. */
   api!: GrpcTransport;
+  /** The SDK's client, as of the last `connect`. */
+  client!: Client;
   readonly gateways: GatewayProgram[] = [];
   readonly workers: WorkerProgram[] = [];
+  private readonly proxies: FaultyProxy[] = [];
   private connection?: ReturnType<typeof connect>;
 
   constructor(private readonly options: FleetOptions = {}) {}
@@ -72,12 +78,25 @@ export class Fleet {
   /** Points the SDK, as a new client, at the gateways that there are now. */
   connect(options: Parameters<typeof connect>[0] = {}): void {
     this.connection = connect({ address: this.address, ...options });
+    this.client = ambient.client!;
     this.api?.close();
     this.api = new GrpcTransport(resolveConnection({ address: this.address, ...options }));
   }
 
   async startRedis(): Promise<void> {
     this.redis = await startRedis({ dataDir: this.folder, maxMemoryBytes: this.options.redisMemoryBytes });
+  }
+
+  async killRedis(): Promise<void> {
+    process.kill(this.redis.pid, "SIGKILL");
+    await this.redis.exited;
+  }
+
+  /** A proxy to this fleet's Redis, or to one of its gateways. */
+  async proxy(target = this.redis.url): Promise<FaultyProxy> {
+    const proxy = await FaultyProxy.start(target);
+    this.proxies.push(proxy);
+    return proxy;
   }
 
   /** A server's process, with the flags that reach this fleet's stores. A later flag overrides them. */
@@ -136,6 +155,7 @@ export class Fleet {
       if (errors.length > 0) throw new Error(`A server logged an error:\n${errors.slice(0, 5).join("\n")}`);
     } finally {
       await Promise.all(servers.map((server) => server.stop("SIGKILL")));
+      for (const proxy of this.proxies) proxy.close();
       this.store.disconnect();
       await this.redis.stop();
       await until("no executor outlives its supervisor", () => this.executors().length === 0);
