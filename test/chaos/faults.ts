@@ -10,7 +10,7 @@ export interface Strike {
   cluster: Cluster;
   dice: Dice;
   /** Picks one that no other fault holds, and holds it until this fault is over. */
-  take<T extends object>(candidates: readonly T[]): T | undefined;
+  take: <T extends object>(candidates: readonly T[]) => T | undefined;
 }
 
 /** Does harm, and repairs it as an operator would. Resolves with false if it found nothing to harm. */
