@@ -24,6 +24,9 @@ export const LIMITS = {
   deployedFileBytes: 1024 * MiB,
   /** Of the variables, package names, paths and files given as text in one runtime environment. */
   runtimeEnvBytes: 64 * KiB,
+  bundlesPerGroup: 1000,
+  /** Placement groups of one namespace that are not removed. */
+  groups: 10_000,
   nameLength: 256,
   keyLength: 1024,
   /** Tasks that submit tasks that submit tasks. */

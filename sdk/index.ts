@@ -1,4 +1,5 @@
 export { FleetError, type Reason } from "../core/errors.js";
+export type { GroupState, Strategy as GroupStrategy } from "../core/scheduling/groups.js";
 export type { Edge as SequenceEdge } from "../core/sequences/analysis.js";
 export type { Plan as SequencePlan } from "../core/sequences/plan.js";
 export type { Mapper } from "../core/sequences/sequence.js";
@@ -20,6 +21,7 @@ export type { RateLimit } from "./flow-options.js";
 export { flush, free, get, put, type WaitOptions, wait } from "./objects.js";
 export type { CallOptions, ResourceAmounts, TaskOptions } from "./options.js";
 export { pause, resume } from "./pause.js";
+export { type GroupOptions, type PlacementGroup, placementGroup } from "./placement-group.js";
 export { type ByRef, byRef, type GetOptions, type Ref, ref } from "./ref.js";
 export { type RemoteFunction, remote } from "./remote-function.js";
 export { doNotRetry, retryAfter } from "./retry.js";

@@ -40,6 +40,10 @@ export interface TaskOptions extends FlowOptions {
   strictNode?: boolean;
   /** Variables, npm packages and files. Each environment has its own executors. */
   runtimeEnv?: RuntimeEnv;
+  /** Run on what this placement group has reserved: its handle, or its ID. */
+  group?: { readonly id: string } | string;
+  /** With `group`: the index of the bundle. Default -1, which is any. */
+  bundle?: number;
 }
 
 export interface CallOptions extends TaskOptions {
@@ -74,6 +78,12 @@ const CONVERTERS: Converters = {
   limitKey: (key) => ({ limitKey: checkName(key, "A limit key") }),
   fairnessKey: (key) => ({ fairnessKey: checkName(key, "A fairness key") }),
   weights: (weights) => ({ weights: checkWeightAmounts(weights) }),
+  group(group) {
+    const groupId = typeof group === "string" ? group : group?.id;
+    if (groupId) return { groupId };
+    throw new FleetError("INVALID_ARGUMENT", "The option group takes what `await placementGroup(…)` gives.");
+  },
+  bundle: (bundle) => ({ bundle }),
   transient: () => ({}),
   returns(count) {
     if (Number.isInteger(count) && count >= 1) return {};

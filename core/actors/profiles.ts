@@ -51,7 +51,12 @@ export function lifeProfile(name: string, version: string, options: TaskOptions)
     ...(options.resources?.cpu === undefined ? others : profile.demand),
     ...toUnits({ [ACTOR_SLOTS]: shares ? SLOTS_OF_SHARING_ACTOR : 1 }),
   };
-  return nameProfile({ ...profile, demand, queue: queueFor(demand), actor: { durable, maxConcurrency, shares } });
+  return nameProfile({
+    ...profile,
+    demand,
+    queue: queueFor(demand, profile),
+    actor: { durable, maxConcurrency, shares },
+  });
 }
 
 /** The profile of a call to a method of an actor with this life. It runs in the actor's process and holds nothing. */

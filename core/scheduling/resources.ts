@@ -66,3 +66,8 @@ export function describeResources(resources: Resources): string {
   );
   return parts.join(", ") || "nothing";
 }
+
+/** Without the names of which nothing is left. */
+export function positive(resources: Resources): Resources {
+  return Object.fromEntries(Object.entries(resources).filter(([, units]) => units > 0));
+}

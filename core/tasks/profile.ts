@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import type { TaskOptions } from "../../proto/gen/index.js";
 import { FleetError } from "../errors.js";
 import { checkLimit, LIMITS } from "../limits.js";
+import { type Membership, membershipOf } from "../scheduling/groups.js";
 import { type Resources, toAmounts, toUnits, UNIT } from "../scheduling/resources.js";
 import { type FlowProfile, flowProfile } from "./flow.js";
 import { mergeRuntimeEnvs, redactRuntimeEnv, type SealedEnv, sealRuntimeEnv, unsealRuntimeEnv } from "./runtime-env.js";
@@ -12,7 +13,10 @@ export interface Profile extends FlowProfile {
   version: string;
   returns: number;
   demand: Resources;
-  /** The shared queue for tasks with this demand. */
+  /** The placement group that it runs in, and the index of its bundle there. */
+  group?: string;
+  bundle?: number;
+  /** The queue for tasks with this demand: a shared one, or one of the group's. */
   queue: string;
   /** Names the executors that can run it. */
   pool: string;
@@ -41,14 +45,16 @@ export function makeProfile(name: string, version: string, returns: number, opti
   checkLimit(returns, LIMITS.returnsPerTask, "Returns of one task");
   const demand = toUnits({ cpu: 1, ...options.resources });
   const runtimeEnv = sealRuntimeEnv(options.runtimeEnv);
+  const member = membershipOf(options);
   return nameProfile({
     function: name,
     version,
     returns,
     demand,
-    queue: queueFor(demand),
     pool: runtimeEnv ? `${version}:${hash("sha256", runtimeEnv).slice(0, 32)}` : version,
     runtimeEnv,
+    ...member,
+    queue: queueFor(demand, member),
     retries: retryCount(options.retries ?? 0, "retries"),
     crashRetries: retryCount(options.crashRetries ?? 3, "crashRetries"),
     backoffMs: options.backoffMs ?? 250,
@@ -96,8 +102,9 @@ export function optionsOf({
   };
 }
 
-export function queueFor(demand: Resources): string {
-  return `shared-${hash("sha256", JSON.stringify(demand)).slice(0, 12)}`;
+export function queueFor(demand: Resources, { group, bundle }: Membership = {}): string {
+  const name = hash("sha256", JSON.stringify(demand)).slice(0, 12);
+  return group ? `group-${group}-${bundle}-${name}` : `shared-${name}`;
 }
 
 /** Such a task is never batched, never shares a running executor, and is never run again to rebuild a result. */

@@ -3,6 +3,7 @@ import { Bell } from "../../core/signals.js";
 import type { Store } from "../store/store.js";
 import { blobCollection } from "./blob-collection.js";
 import { expiry } from "./expiry.js";
+import { groupPlacement } from "./group-placement.js";
 import { history } from "./history.js";
 import { type LoopOptions, runLoop } from "./loop.js";
 import { maintenance } from "./maintenance.js";
@@ -10,7 +11,7 @@ import { relay } from "./relay.js";
 
 export type { LoopOptions };
 
-const LOOPS = [maintenance, relay, expiry, history, blobCollection];
+const LOOPS = [maintenance, groupPlacement, relay, expiry, history, blobCollection];
 const DISCOVERY_MS = 500;
 
 /** Runs every loop for every namespace, those that appear later included. Returns the function that stops them. */

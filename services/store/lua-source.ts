@@ -1,10 +1,13 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { ACTOR_SLOTS } from "../../core/actors/slots.js";
 import { OWNER_LEASE_MS } from "../../core/owners.js";
 import { UNIT } from "../../core/scheduling/resources.js";
 import { LEGAL_MOVES, STATE, type StateName, WAIT } from "../../core/tasks/states.js";
 
 /** A node that is silent for this long is dead. */
 export const LEASE_MS = 6000;
+/** One that is silent for this long may be dead, and is given nothing. */
+export const OFFER_MS = 2500;
 
 const FOLDER = new URL("lua/", import.meta.url);
 
@@ -20,7 +23,7 @@ local redis, cmsgpack, struct, string, table, math, bit, ipairs, pairs, next, un
 local PREFIX, INPUT = KEYS[1], cmsgpack.unpack(ARGV[1])
 local NOW, MICROS = unpack(redis.call("TIME"))
 NOW, MICROS = NOW * 1000 + math.floor(MICROS / 1000), MICROS % 1000
-local OWNER_LEASE_MS = ${OWNER_LEASE_MS}
+local OWNER_LEASE_MS, OFFER_MS, ACTOR_SLOTS = ${OWNER_LEASE_MS}, ${OFFER_MS}, "${ACTOR_SLOTS}"
 local UNIT, LEASE_MS = ${UNIT}, ${LEASE_MS}
 local ${Object.keys(STATE).join(", ")} = ${Object.values(STATE).join(", ")}
 local STATE, WAIT = ${table(Object.entries(STATE))}, ${table(Object.entries(WAIT))}

@@ -1,6 +1,7 @@
 // What a node and the store's scripts tell each other.
 import type { TaskId } from "../../core/ids.js";
 import type { Resources } from "../../core/scheduling/resources.js";
+import type { Holding } from "../../core/scheduling/starvation.js";
 import type { StoredText } from "../../core/values/stored.js";
 
 /** A node's offer: what it has free, having seen its messages up to number `seen`. */
@@ -8,6 +9,9 @@ export interface NodeReport {
   node: string;
   seen: number;
   free: Resources;
+  /** What it has kept out of `free` for placement groups, and what their tasks hold, by bundle. */
+  withheld?: Resources;
+  used?: Record<string, Resources>;
 }
 
 /** What a node says about itself, for listings. */
@@ -16,6 +20,8 @@ export interface NodeRecord {
   pid: number;
   fetchedBytes: number;
   executors: number;
+  /** What its running work holds, outside placement groups. */
+  holdings?: Holding[];
 }
 
 export interface QueueNews {
@@ -51,12 +57,17 @@ export interface Claim {
   inputs?: string[];
   /** The IDs, joined, of inputs that did not fit. */
   unread?: string;
+  /** The bundle whose room it takes: its group's ID, ":" and its index. */
+  bundle?: string;
   /** For calls to an actor: the row key and the token of the incarnation that they are for. */
   actor?: [key: string, token: number];
 }
 
 /** Numbered by `token`, without gaps. */
-export type NodeMessage = Claim | { kind: "revoke"; token: number; task: TaskId; claim: number };
+export type NodeMessage =
+  | Claim
+  | { kind: "reserved"; token: number; reserved?: Resources }
+  | { kind: "revoke"; token: number; task: TaskId; claim: number };
 
 export type Blame = "charged" | "suspect" | "blameless";
 

@@ -5,6 +5,7 @@ import { slices } from "../../core/slices.js";
 import type { Profile } from "../../core/tasks/profile.js";
 import type { StateBit } from "../../core/tasks/states.js";
 import type { StoredText } from "../../core/values/stored.js";
+import { OFFER_MS } from "./lua-source.js";
 import type { NamespaceStore } from "./namespace-store.js";
 import type { NodeRecord } from "./node-protocol.js";
 import { packer } from "./packing.js";
@@ -15,7 +16,11 @@ export interface LiveNode extends NodeRecord {
   joinedAt: number;
   total: Resources;
   free: Resources;
+  /** By placement groups. */
+  reserved: Resources;
   draining: boolean;
+  /** It has missed heartbeats, and may be dead. */
+  silent: boolean;
 }
 
 export interface Measure {
@@ -30,13 +35,18 @@ async function readPacked<Value>(store: NamespaceStore, column: string): Promise
 
 /** Ordered by ID. */
 export async function liveNodes(store: NamespaceStore): Promise<LiveNode[]> {
-  const [records, offers] = await Promise.all([
+  const [records, offers, [seconds, micros]] = await Promise.all([
     readPacked<NodeRecord & { joinedAt: number }>(store, "nodes"),
-    readPacked<{ total: Resources; free: Resources; draining?: boolean }>(store, "offers"),
+    readPacked<{ total: Resources; free: Resources; reserved?: Resources; draining?: boolean; at: number }>(
+      store,
+      "offers",
+    ),
+    store.redis.time(),
   ]);
-  const nodes = [...offers].flatMap(([id, { total, free, draining = false }]) => {
+  const now = Number(seconds) * 1000 + Number(micros) / 1000;
+  const nodes = [...offers].flatMap(([id, { total, free, reserved = {}, draining = false, at }]) => {
     const record = records.get(id);
-    return record ? [{ ...record, id, total, free: { ...free }, draining }] : [];
+    return record ? [{ ...record, id, total, free: { ...free }, reserved, draining, silent: now - at > OFFER_MS }] : [];
   });
   return nodes.sort((a, b) => (a.id < b.id ? -1 : 1));
 }

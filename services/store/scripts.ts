@@ -4,6 +4,7 @@ import type { Resources } from "../../core/scheduling/resources.js";
 import type { FlowExtra } from "../../core/tasks/flow.js";
 import type { StateBit, WaitKind } from "../../core/tasks/states.js";
 import type { StoredText } from "../../core/values/stored.js";
+import type { GroupScripts, StoredGroup } from "./groups.js";
 import type { NodeRecord, NodeReport, Outcome, QueueNews, Sample } from "./node-protocol.js";
 
 /** Names the attempt on whose behalf something is written. */
@@ -74,7 +75,8 @@ export interface Submission {
   subscriber?: string;
 }
 
-export type VerdictWord = "duplicate" | "key-taken" | "name-taken" | "upload-gone" | "unknown" | "expired" | "taken";
+export type VerdictWord =
+  "duplicate" | "key-taken" | "group" | "name-taken" | "upload-gone" | "unknown" | "expired" | "taken";
 export type Exception = [position: number, word: VerdictWord, id?: ObjectId];
 export type Verdict =
   { outdated: true } | { stale: true } | { tasks: Exception[]; puts: Exception[]; unserved?: string[] };
@@ -119,6 +121,8 @@ export interface Described {
   failure?: StoredText;
   blockers: TaskId[];
   throttle?: ThrottleState;
+  /** Its placement group, while it waits for its turn there. */
+  group?: StoredGroup;
   now: number;
 }
 
@@ -138,7 +142,7 @@ export interface DescribedActor {
 
 type Script<Input, Reply> = { input: Input; reply: Reply };
 
-export interface Scripts {
+export interface Scripts extends GroupScripts {
   submit: Script<{ submissions: Submission[]; subscriber: string; report?: NodeReport; mode?: "check" }, Verdict[]>;
   stage: Script<
     | { batch: string; position: number; part: Submission | { unpin: string[] } }
@@ -173,7 +177,7 @@ export interface Scripts {
 
   heartbeat: Script<
     { report: NodeReport; record: NodeRecord; draining: boolean; join?: { total: Resources; size: string } },
-    { dead: true } | { sequence: number; draining?: boolean; queues: QueueNews[] }
+    { dead: true } | { sequence: number; draining?: boolean; reserved?: Resources; queues: QueueNews[] }
   >;
   claim: Script<
     { ticket: string; report: NodeReport; spare?: Resources },

@@ -4,6 +4,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Redis } from "ioredis";
 import { unpack } from "msgpackr";
+import { auditGroups } from "./audit-groups.js";
 import { until } from "./until.js";
 
 const DONE = 8;
@@ -142,6 +143,8 @@ async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers:
     ok(known.has(file.match(/[0-9a-f]{32}/)?.[0] ?? ""), `blob ${file} has leaked`);
   }
 
+  await auditGroups(redis, prefix);
+
   if (tasks.some((row) => row.state < DONE) || !hasWorkers) return;
   // A parked lane keeps its cancelled tasks until its throttle opens.
   const parked = await Promise.all((await redis.keys(`${prefix}parked:*`)).map((key) => redis.zrange(key, "0", "-1")));
@@ -149,7 +152,9 @@ async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers:
     .map((key) => key.slice(prefix.length))
     .filter((key) => !parked.flat().includes(key.slice("lane:".length)));
   const leftovers = keys.filter((key) =>
-    /^(lanes?:|claims:|waiters:|children:|mailbox:|held:|staged:|chores|outbox|\w+-queues)/.test(key),
+    /^(lanes?:|claims:|waiters:|children:|mailbox:|members:|group-backlogs|held:|staged:|chores|outbox|\w+-queues)/.test(
+      key,
+    ),
   );
   deepStrictEqual(leftovers, [], `with no task unfinished, these are left: ${leftovers.join(", ")}`);
 }

@@ -10,6 +10,8 @@ export interface LeaseListener {
   message(message: NodeMessage): void;
   /** Messages up to this number were lost, and will be ignored if they still come. */
   missed(upTo: number): void;
+  /** What placement groups have reserved here. */
+  reserved(resources: Resources): void;
   queues(news: QueueNews[]): void;
   /** Somebody has asked the node to drain. */
   drain(): void;
@@ -26,6 +28,8 @@ export class Lease {
   private draining = false;
   /** The number of the last message that had been sent at the previous heartbeat. */
   private due = 0;
+  /** The number of the last message that said what is reserved. */
+  private reservedAt = 0;
   private readonly bell = new Bell();
 
   constructor(
@@ -54,7 +58,14 @@ export class Lease {
     if (message.token <= this.seen || this.signal.aborted) return;
     this.giveUpOn(message.token - 1);
     this.seen = message.token;
+    if (message.kind === "reserved") this.reserve(message.reserved, message.token);
     this.listener.message(message);
+  }
+
+  private reserve(resources: Resources | undefined, asOf: number): void {
+    if (asOf < this.reservedAt) return;
+    this.reservedAt = asOf;
+    this.listener.reserved(resources ?? {});
   }
 
   private giveUpOn(upTo: number): void {
@@ -80,6 +91,7 @@ export class Lease {
     if ("dead" in reply || reply.sequence < report.seen) return this.listener.dead();
     this.giveUpOn(this.due);
     this.due = reply.sequence;
+    this.reserve(reply.reserved, reply.sequence);
     this.listener.queues(reply.queues);
     if (reply.draining && !this.draining) this.listener.drain();
   }

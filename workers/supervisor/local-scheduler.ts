@@ -1,8 +1,16 @@
 import { failureOf } from "../../core/failure.js";
 import type { ObjectId } from "../../core/ids.js";
+import { BundleLedger } from "../../core/scheduling/bundle-ledger.js";
 import type { GpuDevices, GpuShare } from "../../core/scheduling/gpu-devices.js";
-import type { LocalPolicy, LocalTask, NodeEvent, NodeView } from "../../core/scheduling/local-policy.js";
+import {
+  DefaultPolicy,
+  type LocalPolicy,
+  type LocalTask,
+  type NodeEvent,
+  type NodeView,
+} from "../../core/scheduling/local-policy.js";
 import { fits, minus, plus, type Resources } from "../../core/scheduling/resources.js";
+import type { Holding } from "../../core/scheduling/starvation.js";
 import type { BlobPointer } from "../../core/values/stored.js";
 import type { Failure } from "../../proto/gen/index.js";
 import type { Namespace } from "../../services/api/namespace.js";
@@ -29,6 +37,10 @@ export class LocalScheduler implements NodeView {
   free: Resources;
   /** What no work holds or is queued for. */
   offer: Resources;
+  /** Placement groups' share, which is in neither of the two. Their work is counted there. */
+  readonly bundles = new BundleLedger();
+  /** The store gives a bundle only what it has room for, so its work waits for nothing but its objects. */
+  private readonly inBundles = new DefaultPolicy();
   /** What each work is counted for: in `free` and `offer` once it has started, in `offer` alone before. */
   private readonly held = new Map<Work, Resources>();
   private readonly queued = new Map<Work, { counted: boolean; runnableSince?: number }>();
@@ -57,16 +69,27 @@ export class LocalScheduler implements NodeView {
     let soon = this.offer;
     for (const [{ claim, overdue, sent, waiting }, held] of this.held) {
       const quick = claim.expectedUs > 0 && claim.expectedUs <= QUICK_US && sent && !overdue && waiting === 0;
-      if (quick) soon = plus(soon, held);
+      if (quick && !claim.bundle) soon = plus(soon, held);
     }
     return soon;
+  }
+
+  holdings(): Holding[] {
+    const now = performance.now();
+    return [...this.held].flatMap(([work, held]) => (work.claim.bundle ? [] : [[now - work.startedAt, held]]));
+  }
+
+  /** Takes the sum of the node's bundles. */
+  reserve(reserved: Resources): void {
+    this.withhold(this.bundles.reserve(reserved));
+    this.step({ kind: "worker-available" });
   }
 
   /** Places on this node the new tasks that the policy keeps. An idle node may still take them away. */
   submitted(tasks: readonly PreparedTask[], node: string): void {
     const candidates = new Map<LocalTask, PreparedTask>();
     for (const task of tasks) {
-      if (task.record.extra?.home) continue;
+      if (task.record.extra?.home || task.resolved.profile.group) continue;
       const { function: name, demand } = task.resolved.profile;
       const objects = task.record.needs?.match(/.{40}/g) ?? [];
       candidates.set({ function: name, demand, objects }, task);
@@ -81,7 +104,7 @@ export class LocalScheduler implements NodeView {
   /** Counts the work against the offer from the moment of its claim, before its inputs are known. */
   expect(work: Work): void {
     this.queued.set(work, { counted: true });
-    this.offer = minus(this.offer, work.demand);
+    this.count(work, 1);
   }
 
   assign(work: Work): void {
@@ -94,7 +117,7 @@ export class LocalScheduler implements NodeView {
       this.cache.pin(blob.sha256);
       if (wanted.rebuilding) this.uncount(work);
     }
-    this.step({ kind: "task-assigned", task: work });
+    this.step({ kind: "task-assigned", task: work }, work.claim.bundle !== undefined);
     if (this.queued.has(work)) this.patience ??= setInterval(() => this.giveBackOverdue(), PATIENCE_MS / 2);
   }
 
@@ -103,7 +126,7 @@ export class LocalScheduler implements NodeView {
     if (work.isOver) this.letGoOfObjects(work);
     if (work.isOver && this.queued.has(work)) {
       this.dequeue(work);
-      this.policy.withdraw(work);
+      (work.claim.bundle ? this.inBundles : this.policy).withdraw(work);
     } else {
       const before = this.held.get(work);
       if (!before) return;
@@ -123,13 +146,15 @@ export class LocalScheduler implements NodeView {
   }
 
   private hold(work: Work, before: Resources, now: Resources): void {
-    const change = this.gpus ? plus(minus(before, now), this.holdDevices(work, this.gpus)) : minus(before, now);
-    [this.free, this.offer] = [plus(this.free, change), plus(this.offer, change)];
+    if (this.gpus) this.withhold(this.holdDevices(work, this.gpus));
+    const { bundle } = work.claim;
+    const more = minus(now, before);
+    this.withhold(bundle ? this.bundles.use(bundle, more, 1) : more);
     if (work.isOver) this.held.delete(work);
     else this.held.set(work, now);
   }
 
-  /** Gives starting work its devices, or takes them back at its end. Returns the change in what is not stranded. */
+  /** Gives starting work its devices, or takes them back at its end. Returns the change in what is stranded. */
   private holdDevices(work: Work, gpus: GpuDevices): Resources {
     const [before, share] = [gpus.stranded, this.gpuShares.get(work)];
     if (!share) {
@@ -141,11 +166,14 @@ export class LocalScheduler implements NodeView {
       gpus.giveBack(share);
       this.gpuShares.delete(work);
     }
-    return { gpu: before - gpus.stranded };
+    return { gpu: gpus.stranded - before };
   }
 
-  private step(event: NodeEvent): void {
-    for (const effect of this.policy.step(event, this)) {
+  private step(event: NodeEvent, inBundles = false): void {
+    const effects = inBundles
+      ? this.inBundles.step(event, { free: this.total, isLocal: (object) => this.isLocal(object) })
+      : this.policy.step(event, this);
+    for (const effect of effects) {
       if (effect.kind === "fetch") this.fetch(effect.object as ObjectId);
       else if (effect.kind === "start") this.start(effect.task as Work);
     }
@@ -154,8 +182,10 @@ export class LocalScheduler implements NodeView {
   private start(work: Work): void {
     if (!this.queued.has(work)) return;
     // Whatever a policy says, the node is not over-reserved.
-    if (!fits(work.demand, this.free) || !this.hasObjects(work)) return this.listener.reject(work);
+    const hasRoom = work.claim.bundle ? this.queued.get(work)?.counted : fits(work.demand, this.free);
+    if (!hasRoom || !this.hasObjects(work)) return this.listener.reject(work);
     this.dequeue(work);
+    work.startedAt = performance.now();
     this.hold(work, {}, work.demand);
     this.listener.start(work);
   }
@@ -176,7 +206,17 @@ export class LocalScheduler implements NodeView {
     const entry = this.queued.get(work);
     if (!entry?.counted) return;
     entry.counted = false;
-    this.offer = plus(this.offer, work.demand);
+    this.count(work, -1);
+  }
+
+  /** For work that has not started. */
+  private count({ claim, demand }: Work, times: number): void {
+    if (claim.bundle) this.withhold(this.bundles.use(claim.bundle, demand, times));
+    else this.offer = plus(this.offer, demand, -times);
+  }
+
+  private withhold(change: Resources): void {
+    [this.free, this.offer] = [minus(this.free, change), minus(this.offer, change)];
   }
 
   private fetch(id: ObjectId): void {
@@ -191,7 +231,7 @@ export class LocalScheduler implements NodeView {
     this.cache.fetch(this.namespace, id, wanted.blob, onLost).then(
       () => {
         wanted.rebuilding = false;
-        this.step({ kind: "object-available", object: id });
+        for (const inBundles of [true, false]) this.step({ kind: "object-available", object: id }, inBundles);
       },
       (error: unknown) => {
         for (const work of wanted.works) if (this.queued.has(work)) this.listener.reject(work, failureOf(error));

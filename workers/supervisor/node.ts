@@ -1,6 +1,7 @@
 import { hostname } from "node:os";
 import { failureOf } from "../../core/failure.js";
 import { GpuDevices } from "../../core/scheduling/gpu-devices.js";
+import { condense } from "../../core/scheduling/starvation.js";
 import { Bell } from "../../core/signals.js";
 import { slices } from "../../core/slices.js";
 import type { Failure } from "../../proto/gen/index.js";
@@ -74,8 +75,9 @@ export class Node {
     this.runner = new Runner({ ...premises, node: this.id, namespace, attempts, committer, changed });
     this.pullers = new Pullers(store, this.id, this.scheduler, report, () => this.lease.seen);
     const record = () => {
+      const holdings = condense(this.scheduler.holdings());
       const executors = this.runner.pool.executors.size;
-      return { host: hostname(), pid: process.pid, fetchedBytes: cache.fetchedBytes, executors };
+      return { host: hostname(), pid: process.pid, fetchedBytes: cache.fetchedBytes, executors, holdings };
     };
     this.lease = new Lease(
       store,
@@ -86,6 +88,7 @@ export class Node {
         dead,
         message: (message) => this.receive(message),
         missed: (upTo) => void this.resync(upTo).catch((error) => store.report(error, "could not resync")),
+        reserved: (resources) => this.scheduler.reserve(resources),
         queues: (news) => this.pullers.review(news),
         drain: () => listener.drain(),
       },
@@ -107,7 +110,7 @@ export class Node {
   report(forQueue?: string): NodeReport {
     this.offerGrew = false;
     const free = this.draining ? {} : this.pullers.available(this.scheduler.offer, forQueue);
-    return { node: this.id, seen: this.lease.seen, free };
+    return { node: this.id, seen: this.lease.seen, free, ...this.scheduler.bundles.report() };
   }
 
   submitted(tasks: readonly PreparedTask[]): void {
@@ -132,7 +135,7 @@ export class Node {
 
   private receive(message: NodeMessage): void {
     if (message.kind === "claim") this.accept(message);
-    else
+    else if (message.kind === "revoke")
       for (const attempt of this.attempts.undecided(message.claim))
         if (attempt.id === message.task) this.revoke(attempt);
     this.pullers.roomChanged();

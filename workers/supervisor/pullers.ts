@@ -1,5 +1,5 @@
 import { fits, minus, type Resources } from "../../core/scheduling/resources.js";
-import { shouldSaveUp } from "../../core/scheduling/starvation.js";
+import { attainable, STARVING_MS } from "../../core/scheduling/starvation.js";
 import { Bell } from "../../core/signals.js";
 import { DEFAULT_DEMAND, queueFor } from "../../core/tasks/profile.js";
 import type { NamespaceStore } from "../../services/store/namespace-store.js";
@@ -49,7 +49,11 @@ export class Pullers {
     for (const puller of this.pullers.values()) {
       if (performance.now() - puller.heardAt > FORGET_MS) this.close(puller);
     }
-    const starving = news.filter(({ name, waitedMs = 0 }) => this.pullers.has(name) && shouldSaveUp(waitedMs));
+    const { total, bundles } = this.scheduler;
+    const [unreserved, holdings] = [minus(total, bundles.reserved), this.scheduler.holdings()];
+    const starving = news.filter(
+      ({ demand, waitedMs = 0 }) => waitedMs >= STARVING_MS && fits(demand, attainable(unreserved, holdings, waitedMs)),
+    );
     this.savingFor = starving.sort((a, b) => (b.waitedMs ?? 0) - (a.waitedMs ?? 0))[0];
     this.roomChanged();
   }
@@ -102,6 +106,7 @@ export class Pullers {
         void ticket.discard();
         const { claimed, sequence, left } = await claim;
         if (claimed > 0) {
+          if (this.savingFor?.name === name) this.savingFor = undefined;
           if (this.pullers.delete(name)) this.pullers.set(name, puller);
           // The claim travels by another connection. Until it is here, the node thinks that it still has the room.
           while (this.seen() < sequence && !signal.aborted) await bell.sleep(PAUSE_MS, signal);

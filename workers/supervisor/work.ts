@@ -59,6 +59,8 @@ export class Work implements LocalTask {
   executor: ExecutorProcess | undefined;
   /** On a node with GPUs, from its start: those that it may use, as CUDA_VISIBLE_DEVICES lists them. */
   devices: string | undefined;
+  /** When the local scheduler started it. */
+  startedAt = 0;
   /** Whether it has been sent to its executor, and whether its start-by time has passed since. */
   sent = false;
   overdue = false;

@@ -1,5 +1,5 @@
 // Every task is submitted by its own `remote` call, with default options.
-import { get, put, type Ref } from "taskfleet";
+import { get, placementGroup, put, type Ref } from "taskfleet";
 import { MIB, nextRow, range, SMALL_OBJECT_BYTES, STENCIL_WIDTH } from "../../workloads.js";
 import type { Repeat } from "../serve.js";
 import { add, blend, burn, Counter, echo, fib, sumPages } from "./tasks.js";
@@ -57,6 +57,17 @@ export const REPEATS: Record<string, Repeat> = {
     const counter = await (sharedCounter ??= startedCounter());
     return timed(async () => [await counter.echo.remote(seed).get()]);
   },
+
+  "placement-group": (size, _, timed) =>
+    timed(async () => {
+      let placed = 0;
+      for (let made = 0; made < size; made++) {
+        const group = await placementGroup([{ cpu: 1 }]);
+        if (await group.wait("10s")) placed++;
+        await group.remove();
+      }
+      return [placed];
+    }),
 
   "large-object"(size, seed, timed) {
     const content = Buffer.alloc(size * MIB, (seed % 255) + 1);

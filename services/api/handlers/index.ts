@@ -4,6 +4,7 @@ import { actorService } from "./actor-service.js";
 import { dataflowService } from "./dataflow-service.js";
 import { deploymentService } from "./deployment-service.js";
 import { flowService } from "./flow-service.js";
+import { groupService } from "./group-service.js";
 import type { Handler, Handlers } from "./handler.js";
 import { nodeService } from "./node-service.js";
 import { objectService } from "./object-service.js";
@@ -17,6 +18,7 @@ const SERVICES: { [S in ServiceName]: Handlers<S> } = {
   ActorService: actorService,
   DeploymentService: deploymentService,
   FlowService: flowService,
+  GroupService: groupService,
   NodeService: nodeService,
   ObjectService: objectService,
   OwnerService: ownerService,

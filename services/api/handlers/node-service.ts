@@ -8,10 +8,11 @@ export const nodeService: Handlers<"NodeService"> = {
     async unary({ namespace }) {
       const nodes = await liveNodes(namespace.store);
       return {
-        nodes: nodes.map(({ total, free, joinedAt, ...node }) => ({
+        nodes: nodes.map(({ total, free, reserved, joinedAt, silent: _silent, holdings: _holdings, ...node }) => ({
           ...node,
           total: toAmounts(total),
           free: toAmounts(Object.fromEntries(Object.entries(free).map(([name, units]) => [name, Math.max(0, units)]))),
+          reserved: toAmounts(reserved),
           joinedAtMs: joinedAt,
         })),
       };

@@ -3,9 +3,10 @@
 import { hash } from "node:crypto";
 import { FleetError, hasReason, messageOf } from "../../../core/errors.js";
 import { hashId, type ObjectId, returnId, returnIndex, rowKey, type TaskId } from "../../../core/ids.js";
-import { type Profile, runsOnce } from "../../../core/tasks/profile.js";
+import { nameProfile, type Profile, queueFor, runsOnce } from "../../../core/tasks/profile.js";
 import { inputsOf, parseSpec } from "../../../core/tasks/stored-spec.js";
 import { type BlobPointer, bytesOf } from "../../../core/values/stored.js";
+import { readGroup } from "../../store/groups.js";
 import { readBlob, restoreBlob } from "../../store/object-blobs.js";
 import { rawReturn } from "../../store/queries.js";
 import type { Described, TaskRecord } from "../../store/scripts.js";
@@ -86,15 +87,25 @@ async function findProducer(
 async function runAgain(namespace: Namespace, task: Described, generation: number): Promise<TaskId | undefined> {
   const rebuilds = (task.row.head + task.row.key) as TaskId;
   const [parent, counter, args, extras] = parseSpec(task.spec);
+  const profile = await profileFor(namespace, task);
   const again: TaskRecord = {
     id: hashId(`rebuild:${rebuilds}:${task.row.endedAt}:${generation}`),
-    profile: task.row.profile,
+    profile: profile.id,
     spec: JSON.stringify([parent, counter, args, { ...extras, key: undefined, after: undefined, rebuilds }]),
     // A batch starts when all its inputs are here, and a batch mate could be waiting for this very object.
     extra: { alone: true },
   };
   linkRecord(again, inputsOf(args), [], []);
-  const profiles = { [task.row.profile]: task.profileText };
+  const profiles = { [profile.id]: profile.text };
   const verdict = await record(namespace, { tasks: [again], puts: [], profiles, atomic: true });
   return "tasks" in verdict && verdict.tasks.every(([, word]) => word === "duplicate") ? again.id : undefined;
+}
+
+/** The task's own profile; without its placement group, if that is gone. */
+async function profileFor({ store }: Namespace, task: Described): Promise<{ id: string; text: string }> {
+  const { group, bundle: _bundle, ...free } = JSON.parse(task.profileText) as Profile;
+  const isGone = group && ((await readGroup(store, group))?.state ?? "REMOVED") === "REMOVED";
+  return isGone
+    ? nameProfile({ ...free, queue: queueFor(free.demand) })
+    : { id: task.row.profile, text: task.profileText };
 }

@@ -12,6 +12,7 @@ import { PRESSURE } from "../../store/memory.js";
 import { liveNodes } from "../../store/queries.js";
 import type { Exception, PutRecord, Submission } from "../../store/scripts.js";
 import type { Release } from "../catalog.js";
+import { explainRefusal } from "../groups/refusals.js";
 import type { CallContext } from "../namespace.js";
 import { missingObject } from "../objects/missing.js";
 import { describeShortage } from "../tasks/waiting.js";
@@ -70,7 +71,8 @@ export async function submit(context: CallContext, order: Order): Promise<Receip
   }
 }
 
-async function admit({ namespace, task }: CallContext, bytes: number): Promise<void> {
+/** Refuses what Redis has no room for. */
+export async function admit({ namespace, task }: CallContext, bytes: number): Promise<void> {
   const { memory } = namespace.store.store;
   const share = (await memory.share(bytes)) + bytes / memory.ceilingBytes;
   if (share < (task ? PRESSURE.refuseChildren : PRESSURE.refuseClients)) return;
@@ -160,7 +162,10 @@ async function submitOn(release: Release, context: CallContext, order: Order): P
   for (const exception of verdict.tasks) {
     const position = positions.tasks[exception[0]] as number;
     if (exception[1] === "duplicate") receipts.duplicates.add(position);
-    else refuse(receipts.refusedTasks, position, errorFor(exception, order.tasks[position]));
+    else if (exception[1] === "group") {
+      const { profile } = (accepted[exception[0]] as PreparedTask).resolved;
+      refuse(receipts.refusedTasks, position, await explainRefusal(namespace.store, profile));
+    } else refuse(receipts.refusedTasks, position, errorFor(exception, order.tasks[position]));
   }
   for (const exception of verdict.puts) {
     refuse(receipts.refusedPuts, positions.puts[exception[0]] as number, errorFor(exception));

@@ -1,11 +1,12 @@
 import { quote } from "../../../core/errors.js";
-import { describeResources, fits } from "../../../core/scheduling/resources.js";
+import { describeResources, fits, minus } from "../../../core/scheduling/resources.js";
 import type { Profile } from "../../../core/tasks/profile.js";
 import { STATE, WAIT } from "../../../core/tasks/states.js";
 import { formatDuration } from "../../../core/units.js";
 import type { Waiting } from "../../../proto/gen/index.js";
 import type { LiveNode } from "../../store/queries.js";
 import type { Described, ThrottleState } from "../../store/scripts.js";
+import { describeTurnInGroup } from "../groups/waiting.js";
 
 /** What exists, for a request that no node can hold. */
 export function describeShortage(nodes: readonly LiveNode[]): string {
@@ -45,7 +46,7 @@ export function describeWaiting(task: Described, profile: Profile, nodes: readon
     case WAIT.TURN:
       if (row.extra.actor) return { reason: "ACTOR", message: "It is in its actor's mailbox.", taskIds };
       if (task.throttle) return describeThrottle(task.throttle, now);
-      return describeTurn(task, profile, nodes);
+      return task.group ? describeTurnInGroup(task.group, profile, nodes) : describeTurn(task, profile, nodes);
     default:
       return { reason: "ARGUMENTS", message: `It lacks ${row.missing} of the objects that it depends on.`, taskIds };
   }
@@ -73,6 +74,10 @@ function describeTurn({ row, now }: Described, { demand, priority }: Profile, no
   const candidates = row.node === "" ? nodes : nodes.filter((node) => node.id === row.node);
   if (!candidates.some((node) => !node.draining && fits(demand, node.total))) {
     return { reason: "NO_NODE", message: `It needs ${needs}, and ${describeShortage(candidates)}` };
+  }
+  if (!candidates.some((node) => fits(demand, minus(node.total, node.reserved)))) {
+    const message = `It needs ${needs}, and placement groups have reserved too much of every node that has that.`;
+    return { reason: "RESERVED", message };
   }
   const where = row.node === "" ? "a node" : `node ${row.node}`;
   const since = formatDuration(now - row.readyAt) + (priority ? ` at priority ${priority}` : "");

@@ -37,6 +37,7 @@ for i, key in ipairs(INPUT.keys) do
     failure = row.state > DONE and Objects.failure(row) or nil,
     blockers = Rows.hasEnded(row) and {} or blockersOf(row),
     throttle = throttle and Throttles.describe(throttle) or nil,
+    group = row.wait == WAIT.TURN and row.extra.group and Groups.records:get(row.extra.group) or nil,
     now = NOW,
   }
 end

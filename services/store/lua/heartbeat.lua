@@ -1,6 +1,6 @@
 -- Joins a node to the fleet, or renews its lease. Safe to repeat.
 -- Input: report, record (for listings), join { total, size }, draining.
--- Replies { dead } to a node that has lost its lease, else { sequence, queues }.
+-- Replies { dead } to a node that has lost its lease, else { sequence, reserved, queues }.
 
 local node = INPUT.report.node
 if INPUT.join and not Nodes.isAlive(node) then Nodes.join(node, INPUT.join.total, INPUT.join.size) end
@@ -16,4 +16,7 @@ local queues = {}
 for i, queue in ipairs(Queues.shared:all()) do
   queues[i] = { name = queue.name, demand = queue.demand, waitedMs = queue.ready > 0 and NOW - queue.since or 0 }
 end
-return Script.finish({ sequence = offer.sequence, draining = offer.draining, queues = queues })
+local own = Queues.placed:get("node-" .. node)
+local lane = own and own.ready > 0 and Lanes.next(Queues.open(own.name), function() return true end)
+if lane then queues[#queues + 1] = { name = own.name, demand = lane.profile.demand, waitedMs = NOW - own.since } end
+return Script.finish({ sequence = offer.sequence, draining = offer.draining, reserved = offer.reserved, queues = queues })

@@ -26,13 +26,9 @@ local function takeBackFromBusyNodes()
   end
 end
 
---- A queue that no node serves would otherwise keep its cancelled tasks for ever.
 local function purgeUnservedQueues()
   for _, stored in ipairs(Queues.shared:all()) do
-    if stored.ready > 0 and Nodes.countHolding(stored.demand) == 0 then
-      local lane = Lanes.next(Queues.open(stored.name), function() return true end)
-      if lane then Lanes.take(lane, 0, { rows = {}, bytes = 0 }) end
-    end
+    if stored.ready > 0 and Nodes.countHolding(stored.demand) == 0 then Lanes.purge(Queues.open(stored.name)) end
   end
 end
 
@@ -41,5 +37,6 @@ Timers.fire()
 Chores.run()
 takeBackFromBusyNodes()
 purgeUnservedQueues()
+Members.wakeSome()
 local chores = Chores.resume()
 return Script.finish({ nextTimerMs = Timers.untilNext(), chores = chores })

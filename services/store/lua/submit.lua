@@ -10,7 +10,8 @@ local function judge(submission)
   local verdict = Submissions.apply(submission, INPUT.mode)
   if verdict.stale then return verdict end
   for id in pairs(submission.profiles) do
-    if Nodes.countHolding(Profiles.get(id).demand) == 0 then
+    local profile = Profiles.get(id)
+    if Nodes.countHolding(profile.demand) == 0 and not Members.refuses(profile) then
       verdict.unserved = verdict.unserved or {}
       table.insert(verdict.unserved, id)
     end

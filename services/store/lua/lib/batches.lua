@@ -56,7 +56,7 @@ end
 
 local function fill(batch, lane)
   local queue = lane.queue
-  local cpus = queue.node and Nodes.cpusOf(queue.node) or Nodes.countCpus()
+  local cpus = queue.cpus or queue.node and Nodes.cpusOf(queue.node) or Nodes.countCpus()
   local share = math.ceil(queue.ready / math.max(1, cpus * UNIT / lane.profile.demand.cpu))
   repeat
     local us, before = batchable(lane.profile).us, #batch.rows

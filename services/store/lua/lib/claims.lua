@@ -71,7 +71,7 @@ function Claims.grant(offer, batch)
   redis.call("HSET", claimsOf(offer.node), token, table.concat(keys))
   local message = {
     kind = "claim", token = token, at = NOW, serial = batch.serial, alone = batch.alone, expectedUs = batch.us,
-    profiles = profiles, tasks = tasks, actor = batch.actor,
+    profiles = profiles, tasks = tasks, bundle = offer.bundle, actor = batch.actor,
   }
   readInputs(rows, message)
   if batch.profile.actor then welcome(rows, message) end

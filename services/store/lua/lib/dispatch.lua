@@ -6,7 +6,7 @@ local YIELD_MS = 5000
 --- The highest priority among the other shared queues that the node could serve once its CPUs are free.
 local function priorityElsewhere(queue, offer)
   local highest = -math.huge
-  for _, other in ipairs(queue.node and {} or Queues.shared:all()) do
+  for _, other in ipairs((queue.node or queue.group) and {} or Queues.shared:all()) do
     if other.urgent and other.name ~= queue.name and other.ready > 0 and NOW - other.since < YIELD_MS then
       local free = setmetatable({ cpu = offer.total.cpu }, { __index = offer.free })
       local lane = Nodes.room(free, other.demand) > 0 and Lanes.next(other, function() return true end)
@@ -73,9 +73,10 @@ function Dispatch.run()
   -- Work that can run on one node only has the first call on that node.
   for _, placed in ipairs({ true, false }) do
     for _, queue in ipairs(Queues.touched) do
-      if queue.ready > 0 and (queue.node ~= nil) == placed then handOff(queue) end
+      if queue.ready > 0 and not queue.group and (queue.node ~= nil) == placed then handOff(queue) end
     end
   end
+  Members.dispatch()
   Actors.dispatch()
   Throttles.flush()
   for _, queue in ipairs(Queues.touched) do

@@ -58,6 +58,7 @@ function Lanes.push(row, urgent)
   if not lane then
     local queue = home and Queues.ofNode(home) or Queues.ofProfile(profile)
     local served = home and Nodes.canHold(home, profile.demand) or not home and Nodes.countHolding(profile.demand) > 0
+    if profile.group then served = Members.isServed(profile) end
     local state = served and not Throttles.apply(profile) and SCHEDULED or WAITING
     lane = { name = name, queue = queue, profile = profile, state = state, front = {}, back = {} }
     pushed[name], pushOrder[#pushOrder + 1] = lane, lane
@@ -145,6 +146,12 @@ function Lanes.take(lane, count, batch)
     Throttles.park(blocker, need, lane.name, redis.call("ZSCORE", orderOf(queue), lane.name))
     leave(lane)
   end
+end
+
+--- Drops some of the ended tasks at the front of a queue that nothing serves, which would otherwise stay for ever.
+function Lanes.purge(queue)
+  local lane = Lanes.next(queue, function() return true end)
+  if lane then Lanes.take(lane, 0, { rows = {}, bytes = 0 }) end
 end
 
 --- Takes tasks back from a node's queue and makes them ready elsewhere. Returns whether there may be more.

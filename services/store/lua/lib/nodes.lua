@@ -6,6 +6,7 @@
 --   sequence   the number of the last message to the node; a claim's token is its message's number
 --   grants     [token, demand, count] for each claim that the node has not yet seen
 --   idle       whether it is in the set of nodes with a free CPU
+-- and what bundles.lua keeps there.
 
 Nodes.LEASES = PREFIX .. "leases"
 --- The node on whose behalf this script runs, if any.
@@ -15,8 +16,6 @@ Nodes.records = Column.packed("nodes")
 Nodes.offers = Column.packed("offers")
 
 local IDLE = PREFIX .. "idle-nodes"
--- A node that has been silent for longer may be dead, and gets no hand-off.
-local OFFER_MS = 2500
 
 local offers = Nodes.offers
 -- The distinct totals of the nodes that take work, each with a count: few, however many nodes there are.
@@ -89,6 +88,7 @@ local function save(offer)
   offer.idle = idle
   offers:set(offer.node, offer)
 end
+Nodes.save = save
 
 local function subtract(free, demand, count)
   for name, amount in pairs(demand) do free[name] = (free[name] or 0) - amount * count end
@@ -96,6 +96,7 @@ end
 
 --- Takes a claim off the offer, and returns its token.
 function Nodes.charge(offer, demand, count)
+  if offer.bundle then return Bundles.charge(offer, demand, count) end
   offer.sequence = offer.sequence + 1
   offer.grants[#offer.grants + 1] = { offer.sequence, demand, count }
   subtract(offer.free, demand, count)
@@ -115,6 +116,7 @@ function Nodes.report(report)
     end
   end
   offer.grants, offer.free, offer.at = unseen, report.free, NOW
+  if report.withheld or offer.reserved or offer.used then Bundles.reconcile(offer, report) end
   save(offer)
   Nodes.caller = report.node
   return offer
@@ -150,6 +152,7 @@ function Nodes.drain(offer)
   save(offer)
   countSize(offer, -1)
   Chores.add("evacuate", offer.node)
+  Bundles.evacuate(offer)
 end
 
 function Chores.kinds.evacuate(node)

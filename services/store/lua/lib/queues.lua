@@ -22,6 +22,7 @@ Queues.placed = Column.packed("node-queues")
 local open = {}
 
 local function columnOf(name)
+  if string.sub(name, 1, 6) == "group-" then return Members.queuesOf(string.sub(name, 7, 46)) end
   return string.sub(name, 1, 5) == "node-" and Queues.placed or Queues.shared
 end
 
@@ -45,6 +46,7 @@ function Queues.ofNode(node)
 end
 
 function Queues.ofProfile(profile)
+  if profile.group then return Members.queueOf(profile) end
   return open[profile.queue] or Queues.open(profile.queue, { demand = profile.demand })
 end
 
@@ -60,7 +62,7 @@ end
 
 --- Issues tickets for the backlog: enough to keep every node pulling, and no more.
 function Queues.topUp(queue)
-  if queue.ready == 0 then return end
+  if queue.ready == 0 or queue.group then return end
   local most = queue.node and (Nodes.offerOf(queue.node) and 1 or 0) or 2 * Nodes.countHolding(queue.demand)
   local wanted = math.min(most, math.ceil(queue.ready / queue.batch))
   if queue.tickets == 0 and wanted > 0 and queue.demand then

@@ -32,6 +32,7 @@ local function checkTask(task, key, planned, parent)
   local keyHash = task.extra and task.extra.key
   local holder = keyHash and (planned[keyHash] or Retention.keys:get(keyHash))
   if holder then return "key-taken" end
+  if Members.refuses(Profiles.get(task.profile)) then return "group" end
   local name = task.extra and task.extra.name
   local namesake = name and (planned["name:" .. name] or Rows.get(Actors.names:get(name) or ""))
   if namesake then
@@ -83,6 +84,7 @@ local function record(task, key, subscriber)
   if task.transient then row.keep = KEEP.RELEASED end
   if row.extra.staged then row.pins = 1 end
   if row.extra.key then Retention.keys:set(row.extra.key, key) end
+  if Profiles.get(task.profile).group then Members.enrol(row) end
   if task.owns then own(row, task.owns) end
   if task.extra then Deadlines.set(row) end
   if row.extra.life then Actors.register(row) end
@@ -145,8 +147,8 @@ function Submissions.apply(submission, mode)
     elseif mode == "force" then
       -- What it named was there when the batch was checked. It fails, as its dependants then do.
       local row = create({ id = task.id, profile = task.profile, spec = task.spec }, keys[i])
-      local reason = task.word == "key-taken" and "ALREADY_EXISTS" or "OBJECT_EXPIRED"
-      Tasks.fail(row, Tasks.failureText(row, reason, "lost its key or an argument while its batch was being recorded"))
+      local reason = ({ ["key-taken"] = "ALREADY_EXISTS", group = "GROUP_REMOVED" })[task.word] or "OBJECT_EXPIRED"
+      Tasks.fail(row, Tasks.failureText(row, reason, "lost its key, group or an argument while its batch was recorded"))
     end
   end
   for i, put in ipairs(puts) do

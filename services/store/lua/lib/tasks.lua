@@ -52,6 +52,7 @@ function Tasks.finish(row, state)
   if row.extra.cacheKey then Cache.settle(row) end
   if row.extra.life or row.extra.actor then Actors.settle(row) end
   if row.extra.parent then Children.settle(row) end
+  if row.extra.group then Members.settle(row) end
   if row.extra.owner then Owners.settle(row) end
   if row.refs > 0 then Dependencies.release(row) end
   if row.waiters ~= "" then Dependencies.wakeWaiters(row) end
