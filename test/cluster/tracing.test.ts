@@ -140,6 +140,7 @@ describe("a traced fleet", () => {
       [undefined, undefined, ["step 3"]],
     ]);
     expect(runs[1]!.endMs - runs[1]!.startMs).toBeGreaterThan(950);
+    await expect.poll(() => named(inTrace(runs[0]!.traceId), "wait to retry")).toHaveLength(2);
   });
 
   test("a cancelled attempt has a span", async () => {

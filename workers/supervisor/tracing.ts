@@ -38,7 +38,7 @@ export class AttemptSpans {
     if (!outcome) markFailed(span, { reason: "TASK_CANCELLED" });
     else if (outcome.failure) markFailed(span, parseFailure(outcome.failure));
     span.end(endTime);
-    if (attempt.number > 0) this.tracer.finishLater(this.writeLostAttempts(attempt, parent));
+    if (attempt.number > 0) this.tracer.finishLater(this.writeHistory(attempt, parent));
   }
 
   private writeWaits({ claimed, number }: Attempt, spec: StoredSpec, parent: TraceContext, startedAt: number): void {
@@ -63,11 +63,13 @@ export class AttemptSpans {
       .setAttribute("taskfleet.node.id", node);
   }
 
-  /** A node that died wrote no span for what it was running, so the attempt that follows does it from the task's row. */
-  private async writeLostAttempts(attempt: Attempt, parent: TraceContext): Promise<void> {
+  /** Writes what only the task's row knows: the backoff before a retry, and the attempts of nodes that died. */
+  private async writeHistory(attempt: Attempt, parent: TraceContext): Promise<void> {
     const [task] = await this.store.run("describe", { keys: [attempt.key] });
-    for (const [number, node, , startTime, endTime, text] of task ? task.history.toReversed() : []) {
-      if (number >= attempt.number) continue;
+    const earlier = task ? task.history.filter(([number]) => number < attempt.number).reverse() : [];
+    const [failedAt = Number.POSITIVE_INFINITY, readyAt] = [earlier[0]?.[4], attempt.claimed[5]];
+    if (failedAt < readyAt) this.tracer.start("wait to retry", { parent, startTime: failedAt }).end(readyAt);
+    for (const [number, node, , startTime, endTime, text] of earlier) {
       const failure = parseFailure(text);
       if (failure.reason !== "TASK_CRASHED" || !failure.message?.includes(`node ${node}`)) return;
       const span = this.startRun(attempt, number, node, { parent, startTime });
