@@ -18,9 +18,18 @@ type Literal<T> =
     ? ByRef<Inner>
     : T extends Opaque | { readonly isHandle: true }
       ? T
-      : T extends object
-        ? { [K in keyof T]: Argument<T[K]> }
-        : T;
+      : T extends (...args: never) => unknown
+        ? never
+        : T extends readonly unknown[]
+          ? List<T>
+          : T extends object
+            ? { [K in keyof T]: Argument<T[K]> }
+            : T;
+
+/** A mapped array is expanded at once, which never ends for a recursive type such as JSON; `X[]` is expanded on use. */
+type List<T extends readonly unknown[]> = T[number][] extends T
+  ? readonly Argument<T[number]>[]
+  : { [K in keyof T]: Argument<T[K]> };
 
 export type Arguments<Parameters extends readonly unknown[]> = { [K in keyof Parameters]: Argument<Parameters[K]> };
 

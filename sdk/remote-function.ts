@@ -6,6 +6,7 @@ import type { Call } from "./client/spec.js";
 import { currentClient } from "./connect.js";
 import { type CallOptions, mergeCallOptions, toWireOptions } from "./options.js";
 import { Ref } from "./ref.js";
+import type { Task } from "./task.js";
 
 /** A deployed function, as its callers see it. */
 export interface RemoteFunction<Parameters extends readonly unknown[], Result, Returns extends number = 1> {
@@ -57,7 +58,9 @@ export function remoteFunction(target: Pick<Call, "function" | "returns" | "acto
   };
 }
 
-type Described<F> = F extends RemoteFunction<infer P, infer R, infer N> ? RemoteFunction<P, R, N> : FromFunction<F>;
+type Described<F> = F extends Task<infer P, infer R, infer N> | RemoteFunction<infer P, infer R, infer N>
+  ? RemoteFunction<P, R, N>
+  : FromFunction<F>;
 type FromFunction<F> = F extends (...args: infer P) => infer R ? RemoteFunction<P, R> : never;
 
 /**

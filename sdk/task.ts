@@ -12,8 +12,16 @@ export interface Task<Parameters extends readonly unknown[], Result, Returns ext
   local: (...args: Parameters) => Result;
 }
 
+/** As a constraint, it makes TypeScript infer `[number, string]` where it would infer `(number | string)[]`. */
+type Tuple = readonly unknown[] | [];
+
 /** Defines a function that runs on the fleet. Deploy the module that defines it, and import that module to call it. */
 export function task<P extends readonly unknown[], R>(name: string, run: (...args: P) => R): Task<P, R>;
+export function task<P extends readonly unknown[], R extends Tuple | Promise<Tuple>, const N extends number>(
+  name: string,
+  options: TaskOptions & { returns: N },
+  run: (...args: P) => R,
+): Task<P, R, N>;
 export function task<P extends readonly unknown[], R, const N extends number = 1>(
   name: string,
   options: TaskOptions & { returns?: N },
