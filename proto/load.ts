@@ -8,7 +8,7 @@ export const PACKAGE = "taskfleet.v1";
 let definition: PackageDefinition | undefined;
 
 /** The options match those that `gen/` is generated with: a field that is not set is absent. */
-export function loadProto(files: string[]): PackageDefinition {
+function loadProto(files: string[]): PackageDefinition {
   // Loaded on first use: an executor imports the SDK and never needs it.
   const { loadSync } = createRequire(import.meta.url)("@grpc/proto-loader") as typeof import("@grpc/proto-loader");
   return loadSync(files, { includeDirs: [import.meta.dirname], longs: Number, enums: String });

@@ -1,6 +1,6 @@
 // Generates the proto types, compiles the source into dist/, and copies the files that the programs read at run time.
 import { spawnSync } from "node:child_process";
-import { cpSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 
 process.chdir(join(import.meta.dirname, ".."));
@@ -31,8 +31,11 @@ function generateProtoTypes() {
 }
 
 generateProtoTypes();
-run("buf", "build", "proto", "--as-file-descriptor-set", "--output", "proto/gen/descriptors.binpb");
-for (const path of ["proto/taskfleet", "proto/gen/descriptors.binpb", "services/store/lua", "deploy/redis.conf"]) {
+mkdirSync("proto/gen/descriptors");
+for (const [name, folder] of Object.entries({ taskfleet: "proto", health: "node_modules/grpc-health-check/proto" })) {
+  run("buf", "build", folder, "--as-file-descriptor-set", "--output", `proto/gen/descriptors/${name}.binpb`);
+}
+for (const path of ["proto/taskfleet", "proto/gen/descriptors", "services/store/lua", "deploy/redis.conf"]) {
   rmSync(join("dist", path), { recursive: true, force: true });
   cpSync(path, join("dist", path), { recursive: true });
 }

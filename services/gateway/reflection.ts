@@ -1,11 +1,9 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import type { Server } from "@grpc/grpc-js";
 import { fromJSON, type MessageTypeDefinition } from "@grpc/proto-loader";
 import { ReflectionService } from "@grpc/reflection";
-import { protoPath as healthProtoPath } from "grpc-health-check";
-import { loadProto } from "../../proto/load.js";
 
-const DESCRIPTORS = new URL("../../proto/gen/descriptors.binpb", import.meta.url);
+const DESCRIPTORS = new URL("../../proto/gen/descriptors/", import.meta.url);
 /** A FileDescriptorSet, with each file left as bytes. */
 const FILE_SET = { nested: { FileSet: { fields: { file: { id: 1, rule: "repeated", type: "bytes" } } } } };
 
@@ -15,6 +13,8 @@ const FILE_SET = { nested: { FileSet: { fields: { file: { id: 1, rule: "repeated
  */
 export function addReflection(server: Server): void {
   const fileSet = fromJSON(FILE_SET).FileSet as MessageTypeDefinition<object, { file: Buffer[] }>;
-  const own = { ...fileSet, fileDescriptorProtos: fileSet.deserialize(readFileSync(DESCRIPTORS)).file };
-  new ReflectionService({ own, ...loadProto([healthProtoPath]) }).addToServer(server);
+  const files = readdirSync(DESCRIPTORS).flatMap(
+    (name) => fileSet.deserialize(readFileSync(new URL(name, DESCRIPTORS))).file,
+  );
+  new ReflectionService({ all: { ...fileSet, fileDescriptorProtos: files } }).addToServer(server);
 }

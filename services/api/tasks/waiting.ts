@@ -21,6 +21,9 @@ export function describeWaiting(task: Described, profile: Profile, nodes: readon
   if (row.state === STATE.RUNNING && profile.actor) {
     return { reason: "ALIVE", message: `The actor is alive on node ${row.node}, and takes its calls in turn.` };
   }
+  if (row.state === STATE.RUNNING && row.missing > 0) {
+    return { reason: "ARGUMENTS", message: `It is on node ${row.node}, behind the tasks that it depends on.`, taskIds };
+  }
   if (row.state === STATE.RUNNING) {
     const running = `Attempt ${row.attempts - 1} has been on node ${row.node} for ${formatDuration(now - row.startedAt)}`;
     if (taskIds.length === 0) return { reason: "RUNNING", message: `${running}.` };
