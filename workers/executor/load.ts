@@ -18,5 +18,8 @@ export async function loadBundle(path: string): Promise<void> {
 
 function userFrames(error: Error): string {
   const lines = (error.stack ?? String(error)).split("\n");
-  return lines.filter((line) => !/^\s+at .*node:internal/.test(line)).join("\n");
+  const own = new URL(".", import.meta.url).href;
+  return lines
+    .filter((line) => !(/^\s+at /.test(line) && (line.includes("node:internal") || line.includes(own))))
+    .join("\n");
 }
