@@ -32,6 +32,9 @@ export interface Gateway {
 
 const HEALTH_MS = 250;
 const SHORT_CALL_MS = 500;
+/** Open calls wait this long for Redis. Then they end, so that their clients can try another gateway. */
+const OUTAGE_MS = 3000;
+const NO_REDIS = new FleetError("UNAVAILABLE", "The gateway cannot reach Redis. It keeps trying.");
 
 const SERVER_OPTIONS = {
   "grpc.max_receive_message_length": LIMITS.messageBytes,
@@ -58,7 +61,7 @@ export async function startGateway(store: Store, options: GatewayOptions): Promi
     // The token may have been revoked while the request was on its way.
     const lapse = authenticator.lapseOf(caller);
     if (lapse) throw lapse;
-    if (!store.isReady) throw new FleetError("UNAVAILABLE", "The gateway cannot reach Redis. It keeps trying.");
+    if (!store.isReady) throw NO_REDIS;
     const header = (name: string) => metadata.get(name)[0]?.toString();
     const namespace = await open(caller.namespace);
     return { namespace, signal, traceparent: header("traceparent") };
@@ -87,7 +90,12 @@ export async function startGateway(store: Store, options: GatewayOptions): Promi
   );
   const stopLoops = startLoops(store, options);
   setServing(true);
-  const health = setInterval(() => setServing(store.isReady), HEALTH_MS);
+  let readyAt = performance.now();
+  const health = setInterval(() => {
+    setServing(store.isReady);
+    if (store.isReady) readyAt = performance.now();
+    else if (performance.now() - readyAt > OUTAGE_MS) binding.calls.cut(() => NO_REDIS);
+  }, HEALTH_MS);
 
   return {
     address: joinAddress(host, port),
