@@ -3,7 +3,8 @@
 import { readFileSync } from "node:fs";
 import { DefaultPolicy } from "../core/scheduling/local-policy.js";
 import { readTlsFiles } from "../core/tls-files.js";
-import { type Gateway, startGateway } from "../services/gateway/gateway.js";
+import { cannotListen, type Gateway, joinAddress, startGateway } from "../services/gateway/gateway.js";
+import { startHttp } from "../services/gateway/http.js";
 import { createLog } from "../services/host/log.js";
 import { startTracing } from "../services/host/tracing.js";
 import { secretsIn } from "../services/store/redis-url.js";
@@ -37,6 +38,14 @@ export function openGateway(store: Store, flags: GatewayFlags): Promise<Gateway>
     requireTokens,
     tls,
   });
+}
+
+/** Serves a worker's `/healthz` and `/readyz`, and returns their URL. */
+export async function openProbes(host: string, port: number, isReady: () => boolean): Promise<string> {
+  const http = await startHttp(host, port, undefined, isReady).catch(
+    cannotListen(joinAddress(host, port), "--http-port"),
+  );
+  return `http://${joinAddress(host, http.port)}`;
 }
 
 export function openWorker(store: Store, flags: StoreFlags & WorkerFlags): Promise<Worker> {

@@ -131,11 +131,11 @@ function addHealth(server: Server): (serving: boolean) => void {
   };
 }
 
-function joinAddress(host: string, port: number): string {
+export function joinAddress(host: string, port: number): string {
   return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
-function cannotListen(address: string, flag: string): (error: unknown) => never {
+export function cannotListen(address: string, flag: string): (error: unknown) => never {
   return (error) => {
     const cause = messageOf(error).includes("EADDRINUSE")
       ? `the port is in use. Stop what uses it, or choose another with ${flag}.`
