@@ -65,12 +65,24 @@ export async function rebuild(
       throw lost("its task gave another value when it ran again. An ID never names two values.");
     try {
       const chunks = copy.kind === "blob" ? readBlob(namespace.store, copy.blob) : [bytesOf(copy.value)];
-      return await restoreBlob(namespace.store, blob, chunks);
+      await restoreBlob(namespace.store, blob, chunks);
+      return await discardIfFreed(namespace, id, blob);
     } catch (error) {
       if (!hasReason(error, "OBJECT_LOST")) throw error;
     }
   }
   throw lost("they are lost again each time they are computed. Check the blob store.");
+}
+
+/** An object that was freed during its rebuild has had its blob collected already, and nothing else would do it again. */
+async function discardIfFreed(namespace: Namespace, id: ObjectId, { key }: BlobPointer): Promise<void> {
+  const { store } = namespace;
+  try {
+    await awaitValue(namespace, id, store.store.closed);
+  } catch (error) {
+    if (hasReason(error, "OBJECT_EXPIRED", "UNKNOWN_REFERENCE")) await store.run("reserve-blob", { key, lifeMs: 0 });
+    throw error;
+  }
 }
 
 async function findProducer(
