@@ -8,7 +8,7 @@ const PREFIX = "tf:{default}:";
 
 /** What a namespace keeps when it has no tasks: its settings, its code, its live nodes and BullMQ's counters. */
 const LASTING =
-  /^(format|deployments|current-version|measures|maintained-at|owners-resumed-at|unowned-blobs|leases|nodes|offers|node-sizes|idle-nodes|bull:[\w-]+:(meta|id|events|marker|stalled-check))$/;
+  /^(format|deployments|current-version|version-records|version-history|measures|maintained-at|owners-resumed-at|unowned-blobs|leases|nodes|offers|node-sizes|idle-nodes|bull:[\w-]+:(meta|id|events|marker|stalled-check))$/;
 
 /** Waits until the store holds no trace of any task, object or dead node. The gateways' retention must be short. */
 export async function untilEmpty({ store, blobs }: Fleet, timeoutMs?: number): Promise<void> {
