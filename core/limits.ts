@@ -27,6 +27,7 @@ export const LIMITS = {
   bundlesPerGroup: 1000,
   /** Placement groups of one namespace that are not removed. */
   groups: 10_000,
+  schedules: 1000,
   nameLength: 256,
   keyLength: 1024,
   /** Tasks that submit tasks that submit tasks. */

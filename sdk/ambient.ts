@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import type { FunctionInfo } from "../proto/gen/index.js";
+import type { FunctionInfo, Progress } from "../proto/gen/index.js";
 import type { Client } from "./client/client.js";
 
 /** The task on whose behalf code is running. */
@@ -9,6 +9,8 @@ export interface Scope {
   readonly nodeId: string;
   readonly signal: AbortSignal;
   readonly client: Client;
+  readonly scheduledAtMs?: number | undefined;
+  progress?(progress: Progress): void;
 }
 
 export interface Definition {

@@ -33,15 +33,18 @@ type List<T extends readonly unknown[]> = T[number][] extends T
 
 export type Arguments<Parameters extends readonly unknown[]> = { [K in keyof Parameters]: Argument<Parameters[K]> };
 
-/** What a function's result comes to: a promise is awaited, and a Ref stands for its value. */
-export type Resolved<T> = Unwrapped<Awaited<T>>;
+/** What a function's result comes to: a promise is awaited, a generator returns, and a Ref stands for its value. */
+export type Resolved<T> = Unwrapped<Returned<Awaited<T>>>;
+
+type Returned<T> = T extends Generator<unknown, infer R, never> | AsyncGenerator<unknown, infer R, never> ? R : T;
+type Yielded<T> = T extends Generator<infer Y, unknown, never> | AsyncGenerator<infer Y, unknown, never> ? Y : unknown;
 
 type Unwrapped<T> = T extends Ref<infer Inner> ? Inner : T;
 type Each<T> = { -readonly [K in keyof T]: Unwrapped<T[K]> };
 
 /** What `remote` returns, given the number of returns. */
 export type RefsOf<Result, Returns extends number> = Returns extends 1
-  ? Ref<Resolved<Result>>
+  ? Ref<Resolved<Result>, Yielded<Result>>
   : RefEach<Each<Awaited<Result>>>;
 
 type RefEach<T> = { [K in keyof T]: Ref<T[K]> };

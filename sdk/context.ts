@@ -8,6 +8,10 @@ export interface TaskContext {
   readonly nodeId: string;
   /** Aborts on cancellation, on timeout, and when the attempt has lost its task. */
   readonly signal: AbortSignal;
+  /** For the tick of a schedule: the time that it stands for, however late it runs. */
+  readonly scheduledAt: Date | undefined;
+  /** Says how far the task has come: `progress(3, 10, "resizing")`. It is cheap to call often. */
+  readonly progress: (completed: number, total?: number, message?: string) => void;
 }
 
 /** Describes the task that is running. */
@@ -18,6 +22,13 @@ export function context(): TaskContext {
     taskId: scope.taskId,
     attempt: scope.attempt,
     nodeId: scope.nodeId,
+    scheduledAt: scope.scheduledAtMs === undefined ? undefined : new Date(scope.scheduledAtMs),
+    progress(completed, total = 0, message = "") {
+      if (!Number.isFinite(completed) || !Number.isFinite(total)) {
+        throw new FleetError("INVALID_ARGUMENT", "progress() takes a number, then perhaps a total and a message.");
+      }
+      scope.progress?.({ completed, total, message: String(message).slice(0, 500) });
+    },
     get signal() {
       return scope.signal;
     },

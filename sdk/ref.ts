@@ -1,7 +1,9 @@
 import { type ObjectId, parseId } from "../core/ids.js";
 import { type Duration, parseDuration } from "../core/units.js";
 import { HANDLE, type Handle } from "../core/values/codec.js";
+import type { LogEntry, Progress } from "../proto/gen/index.js";
 import type { Submission } from "./client/outbox.js";
+import { type FollowOptions, readItems, readLogs, readProgress, type StreamOptions } from "./client/outputs.js";
 import { currentClient } from "./connect.js";
 import { defineHandle } from "./handles.js";
 
@@ -13,7 +15,7 @@ export interface GetOptions {
 }
 
 /** Names a value that exists or will. It is not a promise: passing it on does not wait for it. */
-export class Ref<T = unknown> {
+export class Ref<T = unknown, Item = unknown> {
   /** Carries the type; it does not exist at run time. */
   declare readonly valueType?: T;
   /** @internal Known to have a value or a failure. */
@@ -35,6 +37,21 @@ export class Ref<T = unknown> {
   /** Waits for the value. Rejects with a FleetError if its task failed. */
   async get(options?: GetOptions): Promise<T> {
     return (await currentClient().get([this], waitLimits(options)))[0] as T;
+  }
+
+  /** The items of a generator task, from the first, each once and in order. It ends, or throws, as the task does. */
+  stream(options: StreamOptions = {}): AsyncIterable<Item> {
+    return readItems(currentClient(), this, options) as AsyncIterable<Item>;
+  }
+
+  /** The task's latest progress and then each change, until it ends. */
+  progress({ signal }: FollowOptions = {}): AsyncIterable<Progress> {
+    return readProgress(currentClient(), this, signal);
+  }
+
+  /** What the task wrote to the console. With `follow`, it goes on until the task ends. */
+  logs({ follow = false, signal }: FollowOptions & { follow?: boolean } = {}): AsyncIterable<LogEntry> {
+    return readLogs(currentClient(), this, follow, signal);
   }
 
   /** Cancels its task, with the task's children and dependants. Returns false if the task had already ended. */
@@ -68,7 +85,7 @@ export function byRef<T>(reference: Ref<T>): ByRef<T> {
 }
 
 /** The Ref with this ID. Whether it names anything shows when it is used. */
-export function ref<T = unknown>(id: string): Ref<T> {
+export function ref<T = unknown, Item = unknown>(id: string): Ref<T, Item> {
   return new Ref(parseId<ObjectId>(id, "An object ID"));
 }
 

@@ -4,6 +4,7 @@ import { ambient } from "./ambient.js";
 import type { Arguments, RefsOf, ValueOf } from "./call-types.js";
 import type { Call } from "./client/spec.js";
 import { currentClient } from "./connect.js";
+import { type MapFailure, type MapOptions, type Mapped, map } from "./map.js";
 import { type CallOptions, mergeCallOptions, toWireOptions } from "./options.js";
 import { Ref } from "./ref.js";
 import type { Task } from "./task.js";
@@ -17,6 +18,15 @@ export interface RemoteFunction<Parameters extends readonly unknown[], Result, R
   remote: (...args: Arguments<Parameters>) => RefsOf<Result, Returns>;
   /** Submits a task and waits for its result. Without a `key`, the result is released once it is delivered. */
   run: (...args: Arguments<Parameters>) => Promise<ValueOf<Result, Returns>>;
+  /** Calls the function on each item, with flat memory. Leaving the loop early cancels the rest, unless there is a key. */
+  map<Item extends Arguments<Parameters>[0]>(
+    items: Iterable<Item> | AsyncIterable<Item>,
+    options: MapOptions<Item> & { settled: true },
+  ): AsyncGenerator<Mapped<ValueOf<Result, 1>> | MapFailure>;
+  map<Item extends Arguments<Parameters>[0]>(
+    items: Iterable<Item> | AsyncIterable<Item>,
+    options?: MapOptions<Item> & { settled?: false },
+  ): AsyncGenerator<Mapped<ValueOf<Result, 1>>>;
   /** The same function with other options, for one call or many. */
   options<const N extends number = Returns>(
     options: CallOptions & { returns?: N },
@@ -53,6 +63,11 @@ export function remoteFunction(target: Pick<Call, "function" | "returns" | "acto
       const values = await client.get(refs, {});
       if (!inTask && !call.key) client.delivered(refs);
       return call.returns === 1 ? values[0] : values;
+    },
+    map(items: Iterable<unknown> | AsyncIterable<unknown>, mapOptions: MapOptions = {}) {
+      const callWith = (more?: CallOptions) =>
+        more ? remoteFunction(target, mergeCallOptions(options, more)).call : call;
+      return map(currentClient(), callWith, items, mapOptions) as never;
     },
     options: (more) => remoteFunction(target, mergeCallOptions(options, more)) as never,
   };

@@ -1,13 +1,13 @@
 import { Command } from "commander";
-import { FleetError, quote } from "../../core/errors.js";
 import { errorOf } from "../../core/failure.js";
 import { randomTaskId } from "../../core/ids.js";
 import { toJsonText } from "../../core/values/codec.js";
 import { fromLiteral } from "../../core/values/wire.js";
-import type { Result, Value } from "../../proto/gen/index.js";
+import type { Result } from "../../proto/gen/index.js";
 import type { Transport } from "../../sdk/transport/transport.js";
 import { type ClientFlags, clientFlags, openTransport } from "../client-flags.js";
 import { addFlags, flag } from "../flags.js";
+import { jsonArgument } from "../json-argument.js";
 import { printable } from "../terminal.js";
 
 export const run = addFlags(new Command("run"), clientFlags(), [flag("--key <key>", "makes the call idempotent")])
@@ -18,7 +18,10 @@ export const run = addFlags(new Command("run"), clientFlags(), [flag("--key <key
   .action(async (name: string, args: string[], flags: ClientFlags & { key?: string }) => {
     const transport = openTransport(flags);
     // The parent's ID makes a resend safe, should the gateway be lost.
-    const request = { parentId: randomTaskId(), tasks: [{ function: name, args: args.map(toValue), key: flags.key }] };
+    const request = {
+      parentId: randomTaskId(),
+      tasks: [{ function: name, args: args.map(jsonArgument), key: flags.key }],
+    };
     const { receipts = [], warnings = [] } = await transport.call("TaskService", "Submit", request);
     for (const warning of warnings) console.error(`taskfleet: ${printable(warning)}`);
     const objectIds = receipts[0]?.returnIds ?? [];
@@ -26,18 +29,6 @@ export const run = addFlags(new Command("run"), clientFlags(), [flag("--key <key
     const texts = await Promise.all(results.map((result) => jsonOf(result, transport)));
     console.log(texts.length === 1 ? texts[0] : `[${texts.join(",")}]`);
   });
-
-function toValue(json: string, position: number): Value {
-  try {
-    JSON.parse(json);
-    return { json };
-  } catch {
-    throw new FleetError(
-      "INVALID_ARGUMENT",
-      `Argument ${position} is not JSON: ${quote(json)}. Text needs quotes that the shell leaves alone: '"like this"'.`,
-    );
-  }
-}
 
 async function jsonOf(result: Result, transport: Transport): Promise<string> {
   if (result.failure) throw errorOf(result.failure);

@@ -1,9 +1,9 @@
-import { SingleBar } from "cli-progress";
 import { FleetError } from "../../core/errors.js";
 import { toDot, toMermaid } from "../../core/sequences/diagrams.js";
 import type { Plan } from "../../core/sequences/plan.js";
 import { encodeValue, toJsonText } from "../../core/values/codec.js";
 import { connect, type SequenceProgress, sequenceRun } from "../../sdk/index.js";
+import { progressBar } from "../../sdk/progress-bar.js";
 import type { ClientFlags } from "../client-flags.js";
 import { printable } from "../terminal.js";
 import { loadSequence } from "./load.js";
@@ -54,13 +54,7 @@ export async function sequenceAction(file: string | undefined, flags: SequenceFl
 
 /** The bar goes to standard error, and only to a terminal. */
 async function printResults(wait: (onProgress?: (progress: SequenceProgress) => void) => Promise<unknown>) {
-  // Without `linewrap` the bar changes the terminal's mode, which an exit by signal would leave changed.
-  const bar = new SingleBar({
-    format: "{bar} {value}/{total} calls, {duration_formatted}",
-    clearOnComplete: true,
-    linewrap: true,
-  });
-  const draw = ({ calls, ended }: SequenceProgress) => (bar.isActive ? bar.update(ended) : bar.start(calls, ended));
-  const results = await wait(process.stderr.isTTY ? draw : undefined).finally(() => bar.stop());
+  const bar = progressBar("calls");
+  const results = await wait(bar && (({ calls, ended }) => bar.draw(ended, calls))).finally(() => bar?.stop());
   console.log(toJsonText(encodeValue(results, "the results", false).value));
 }

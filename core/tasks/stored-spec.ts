@@ -18,6 +18,8 @@ export interface SpecExtras {
   trace?: string;
   /** How many ancestors it has among tasks. */
   depth?: number;
+  /** The time of the schedule's tick that it is. */
+  tickMs?: number;
   /** It computes a lost result of this task again, under that task's ID. */
   rebuilds?: TaskId;
 }

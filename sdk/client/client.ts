@@ -3,6 +3,7 @@ import { type ObjectId, putId, type TaskId } from "../../core/ids.js";
 import { OWNER_LEASE_MS } from "../../core/owners.js";
 import { Turnstile } from "../../core/signals.js";
 import { encodeValue } from "../../core/values/codec.js";
+import type { Result } from "../../proto/gen/index.js";
 import type { MethodName, RequestOf, ResponseOf, ServiceName } from "../../proto/methods.js";
 import type { Ref } from "../ref.js";
 import type { Transport } from "../transport/transport.js";
@@ -59,6 +60,8 @@ export class Client {
     const { id, spec, cargo } = buildSpec(call, args, this.options.parent, this.tasks);
     this.tasks++;
     const submission: Submission = { id, state: "queued", spec, bytes: cargo.bytes };
+    if (cargo.uploads) submission.uploadBytes = cargo.uploads.reduce((sum, [, value]) => sum + value.data.length, 0);
+    if (call.key) submission.keyed = true;
     this.channel.outbox.add(submission, cargo);
     return submission;
   }
@@ -102,6 +105,23 @@ export class Client {
     const download = (id: string, signal: AbortSignal) =>
       this.downloads.pass(() => this.transport.download(id, signal));
     return this.waiting(() => getValues(this.channel.reads, refs, limits, download));
+  }
+
+  /** Gives the Ref's result, still encoded, or its refusal, to `take` when it comes. */
+  listen(ref: Ref, take: (outcome: Result | FleetError) => void): void {
+    const fail = (error: FleetError) => take(this.heard(error) as FleetError);
+    this.channel.reads.get({ refs: [ref], take: (_position, result) => take(result), fail });
+  }
+
+  /** Stops listening for these Refs, and cancels those of their tasks that no key could bring anybody back to. */
+  async abandon(refs: readonly Ref[]): Promise<void> {
+    this.channel.reads.drop(refs);
+    await this.settled();
+    for (const { submission } of refs) if (submission?.error) this.heard(submission.error);
+    const ids = refs.flatMap(({ id, submission }) => (submission?.keyed || submission?.error ? [] : [id]));
+    if (ids.length === 0 || this.closedBy) return;
+    // This is tidying up, often after another error, which must not be hidden or kept waiting.
+    await this.transport.call("TaskService", "Cancel", { ids }, AbortSignal.timeout(5000)).catch(() => {});
   }
 
   /** Sets `isReady` on the Refs that are. */
@@ -153,7 +173,8 @@ export class Client {
     return this.options.whileWaiting?.(wait) ?? wait;
   }
 
-  private async stored(submission: Submission | undefined): Promise<void> {
+  /** Resolves when the submission is stored, or rejects with its refusal. */
+  async stored(submission: Submission | undefined): Promise<void> {
     await new Promise<void>((resolve) => whenSettled(submission, resolve));
     if (submission?.error) throw this.heard(submission.error);
   }

@@ -14,6 +14,8 @@ export interface Submission {
   spec?: TaskSpec;
   put?: SessionPut;
   bytes: number;
+  uploadBytes?: number;
+  keyed?: boolean;
   /** Why it was refused. */
   error?: FleetError;
   listeners?: (() => void)[];

@@ -65,6 +65,13 @@ export class Reads {
     this.ready();
   }
 
+  /** For Refs that only one getter each can have known of. */
+  drop(refs: readonly Ref[]): void {
+    for (const { id } of refs)
+      if (this.wanted.get(id)?.takers.length === 1 && this.wanted.delete(id)) this.unasked.forget.push(id);
+    this.ready();
+  }
+
   watch(watcher: Watcher): void {
     this.watchers.add(watcher);
     for (const ref of watcher.refs) {

@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { Bell } from "../../core/signals.js";
 import type { Store } from "../store/store.js";
 import { blobCollection } from "./blob-collection.js";
+import { cron } from "./cron.js";
 import { expiry } from "./expiry.js";
 import { groupPlacement } from "./group-placement.js";
 import { history } from "./history.js";
@@ -11,7 +12,7 @@ import { relay } from "./relay.js";
 
 export type { LoopOptions };
 
-const LOOPS = [maintenance, groupPlacement, relay, expiry, history, blobCollection];
+const LOOPS = [cron, maintenance, groupPlacement, relay, expiry, history, blobCollection];
 const DISCOVERY_MS = 500;
 
 /** Runs every loop for every namespace, those that appear later included. Returns the function that stops them. */

@@ -3,6 +3,7 @@ import type { TaskId } from "../../core/ids.js";
 import type { Resources } from "../../core/scheduling/resources.js";
 import type { Holding } from "../../core/scheduling/starvation.js";
 import type { StoredText } from "../../core/values/stored.js";
+import type { Progress } from "../../proto/gen/index.js";
 
 /** A node's offer: what it has free, having seen its messages up to number `seen`. */
 export interface NodeReport {
@@ -86,6 +87,9 @@ export interface Outcome {
   toldToWait?: boolean;
   /** Not an end: it has run long enough for its rate limits to count from now. */
   underway?: boolean;
+  /** Not an end either: log entries, as JSON, and its latest progress. */
+  logs?: string[];
+  progress?: Progress;
   /** Present if the process died. */
   blame?: Blame;
   /** A durable actor's state after this call, and the objects that it refers to. */

@@ -28,7 +28,7 @@ export interface Measure {
   bytes: number;
 }
 
-async function readPacked<Value>(store: NamespaceStore, column: string): Promise<Map<string, Value>> {
+export async function readPacked<Value>(store: NamespaceStore, column: string): Promise<Map<string, Value>> {
   const fields = await store.redis.hgetallBuffer(store.key(column));
   return new Map(Object.entries(fields).map(([field, data]) => [field, packer.unpack(data) as Value]));
 }

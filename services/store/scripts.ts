@@ -4,8 +4,10 @@ import type { Resources } from "../../core/scheduling/resources.js";
 import type { FlowExtra } from "../../core/tasks/flow.js";
 import type { StateBit, WaitKind } from "../../core/tasks/states.js";
 import type { StoredText } from "../../core/values/stored.js";
+import type { Failure, Overlap, Progress } from "../../proto/gen/index.js";
 import type { GroupScripts, StoredGroup } from "./groups.js";
 import type { NodeRecord, NodeReport, Outcome, QueueNews, Sample } from "./node-protocol.js";
+import type { ScheduleRecord } from "./schedules.js";
 
 /** Names the attempt on whose behalf something is written. */
 export interface Fence {
@@ -41,6 +43,9 @@ export interface RowExtra extends FlowExtra {
   actor?: string;
   caller?: string;
   crashes?: number;
+  items?: number;
+  logs?: number;
+  progress?: Progress;
 }
 
 export interface TaskRecord {
@@ -140,6 +145,26 @@ export interface DescribedActor {
   queued: number;
 }
 
+export interface OutputQuery {
+  items?: { position: number; cuts: number };
+  logs?: number;
+}
+
+export interface OutputPage {
+  /** Of the task's first return. */
+  id: ObjectId;
+  ended: boolean;
+  dropped: boolean;
+  failure?: StoredText;
+  progress?: Progress;
+  /** Of the first of the items or log entries. */
+  position?: number;
+  items?: [ObjectId, StoredText][];
+  cuts?: number;
+  more?: boolean;
+  logs?: string[];
+}
+
 type Script<Input, Reply> = { input: Input; reply: Reply };
 
 export interface Scripts extends GroupScripts {
@@ -156,6 +181,20 @@ export interface Scripts extends GroupScripts {
   actors: Script<{ key: string } | { name: string } | { cursor: string }, { cursor: string; actors: DescribedActor[] }>;
   pause: Script<{ name: string; key?: string; paused: boolean }, "ok">;
   throttles: Script<{ cursor: string }, { cursor: string; throttles: ThrottleState[] }>;
+  output: Script<{ key: string } & OutputQuery, OutputPage | false>;
+  yield: Script<{ fence: Fence; from: number; items: PutRecord[]; last: boolean }, "ok" | "stale" | "upload-gone">;
+  "put-schedule": Script<
+    { name: string; definition?: string; timetable?: string; overlap?: Overlap; next?: number; most?: number },
+    { existed?: boolean; next?: number; full?: boolean }
+  >;
+  "due-schedules": Script<object, { now: number; schedules: ScheduleRecord[]; nextAt?: number }>;
+  tick: Script<
+    { name: string } & (
+      | { due: number; tick?: number; next: number }
+      | { fired: number; task?: string; failure?: Failure }
+    ),
+    "ok"
+  >;
   snapshot: Script<{ keys: string[] } | { cursor: string }, { cursor: string; changes: string[] }>;
   follow: Script<
     { epoch?: number; position?: number },

@@ -86,6 +86,8 @@ async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers:
   for (const ids of [...Object.values(needs), ...Object.values(holds), ...stateHolds]) {
     for (const id of ids.match(/.{40}/g) ?? []) pin(rows.has(id) ? id : id.slice(8));
   }
+  for (const list of await redis.keys(`${prefix}items:*`)) for (const id of await redis.lrange(list, 0, -1)) pin(id);
+  for (const list of await redis.keys(`${prefix}logs:*`)) ok(rows.has(list.slice(-32)), `${list} has no row`);
   for (const timer of await redis.zrange(`${prefix}timers`, "0", "-1"))
     if (timer.startsWith("uncache:")) pin(timer.slice(8));
   for (const stream of Object.values(await redis.hgetallBuffer(`${prefix}streams`)).map((data) => unpack(data)))

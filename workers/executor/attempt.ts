@@ -5,15 +5,17 @@ import type { TaskId } from "../../core/ids.js";
 import { meteringMs } from "../../core/tasks/flow.js";
 import type { Profile } from "../../core/tasks/profile.js";
 import type { StoredSpec } from "../../core/tasks/stored-spec.js";
-import type { Failure } from "../../proto/gen/index.js";
+import type { Failure, Progress } from "../../proto/gen/index.js";
 import { ambient, type Scope } from "../../sdk/ambient.js";
 import { Client } from "../../sdk/client/client.js";
 import { retryAdviceOf } from "../../sdk/retry.js";
 import type { Done, Failed } from "../link/messages.js";
 import { ActorHost } from "./actor-host.js";
+import { drain, isGenerator } from "./generator.js";
 import type { Link } from "./link.js";
 import { LinkTransport } from "./link-transport.js";
 import { afterIdle } from "./metering.js";
+import { ProgressReporter } from "./progress.js";
 import { decodeArguments, encodeResults, type Inputs, readInput } from "./values.js";
 
 export interface Assignment {
@@ -47,6 +49,7 @@ export class Attempt implements Scope {
   private waitingSince = 0;
   private waitedMs = 0;
   private stopMeter: (() => void) | undefined;
+  private reporter: ProgressReporter | undefined;
   private giveWay: (() => void) | undefined;
 
   constructor(
@@ -71,12 +74,25 @@ export class Attempt implements Scope {
     return this.ownClient;
   }
 
+  get scheduledAtMs(): number | undefined {
+    return this.assignment.spec[3]?.tickMs;
+  }
+
+  progress(progress: Progress): void {
+    const attempt = this.assignment.handle;
+    this.reporter ??= new ProgressReporter((latest) =>
+      this.link.sendNow({ kind: "progress", attempt, progress: latest }),
+    );
+    if (!this.ending) this.reporter.report(progress);
+  }
+
   /** Calls the function. If that does not end the attempt, returns a promise for when it has ended or waits. */
   start(inputs: Inputs): Promise<void> | undefined {
     let result: unknown;
     try {
       Attempt.running.set(this.assignment.handle, this);
       result = ambient.scopes.run(this, () => this.invoke(inputs));
+      if (isGenerator(result)) result = ambient.scopes.run(this, (generator) => this.stream(generator), result);
     } catch (error) {
       this.fail(error);
       return undefined;
@@ -117,6 +133,11 @@ export class Attempt implements Scope {
     return once(this.signal, "abort").then(() => ActorHost.all.delete(handle));
   }
 
+  private stream(generator: Parameters<typeof drain>[0]): Promise<unknown> {
+    const transport = this.client.transport as LinkTransport;
+    return drain(generator, (item) => transport.storeItem(item), this.signal);
+  }
+
   private startMeter(): void {
     const { handle, profile } = this.assignment;
     const idleMs = profile.limits && meteringMs(profile.limits);
@@ -146,9 +167,7 @@ export class Attempt implements Scope {
     return wait.finally(() => {
       if (--this.waits > 0 || this.ending) return;
       this.waitedMs += performance.now() - this.waitingSince;
-      this.link.send({ kind: "resumed", attempt: this.assignment.handle });
-      // The supervisor must know that the CPU is in use again before the task can hog the thread.
-      this.link.flush();
+      this.link.sendNow({ kind: "resumed", attempt: this.assignment.handle });
     });
   }
 
@@ -194,6 +213,7 @@ export class Attempt implements Scope {
       ending.ranMs = [this.startedAtMs, this.startedAtMs + performance.now() - this.startedAt];
     Attempt.running.delete(this.assignment.handle);
     this.stopMeter?.();
+    this.reporter?.flush();
     this.ownClient?.close();
     this.link.send(ending);
     this.giveWay?.();

@@ -6,7 +6,7 @@ import type { Blob } from "../../proto/gen/index.js";
 import type { MethodName, RequestOf, ResponseOf, ServiceName } from "../../proto/methods.js";
 import { activeTraceparent } from "../../sdk/active-span.js";
 import type { SessionListener, SessionWire, Transport } from "../../sdk/transport/transport.js";
-import type { ApiRequest, ToExecutor, ValueFile } from "../link/messages.js";
+import type { ApiRequest, ItemRequest, ToExecutor, ValueFile } from "../link/messages.js";
 import type { Link } from "./link.js";
 import { readValueFile, writeValueFile } from "./value-files.js";
 
@@ -66,6 +66,13 @@ export class LinkTransport implements Transport {
     } finally {
       rmSync(file.path);
     }
+  }
+
+  storeItem(item: ItemRequest): Promise<unknown> {
+    const stored = this.ask(item);
+    // The generator may now compute for a long time without giving up the thread.
+    this.link.flush();
+    return stored;
   }
 
   openSession(listener: SessionListener): SessionWire {

@@ -24,6 +24,16 @@ export class Link {
     if (this.unsent.push(this.writer.frame(message)) === 1) setImmediate(() => this.flush());
   }
 
+  /** For what must arrive even if user code holds the thread from now on. */
+  sendNow(message: FromExecutor): void {
+    this.send(message);
+    this.flush();
+  }
+
+  get backlogBytes(): number {
+    return this.socket.writableLength;
+  }
+
   /** Call before handing the thread to user code that may never give it back. */
   journal(): void {
     if (this.journaled === this.unsent.length) return;

@@ -6,6 +6,7 @@ import { ambient } from "../../sdk/ambient.js";
 import type { ToExecutor } from "../link/messages.js";
 import { TRACE_FLAG } from "../link/spans.js";
 import { Attempt } from "./attempt.js";
+import { captureConsole } from "./console.js";
 import { Link } from "./link.js";
 import { receiveReply } from "./link-transport.js";
 import { loadBundle } from "./load.js";
@@ -45,6 +46,7 @@ process.on("uncaughtException", (error) => {
 });
 process.on("exit", () => link.journal());
 
+captureConsole(link);
 if (process.argv.includes(TRACE_FLAG)) (await import("./tracing.js")).registerTracing(link);
 await loadBundle(process.argv[2] ?? "").then(
   () => link.send({ kind: "loaded" }),

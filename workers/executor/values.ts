@@ -48,16 +48,20 @@ export function encodeResults(result: unknown, returns: number): Pick<Done, "val
   let holds: string | undefined;
   const values = (returns > 1 ? (result as unknown[]) : [result]).map((item, index) => {
     if (item instanceof Ref) return storeForward(item.id);
-    const encoded = encodeValue(item, returns > 1 ? `result ${index}` : "the result", false);
-    const size = sizeOf(encoded.value);
-    checkLimit(size, LIMITS.objectBytes, "Bytes in one result");
-    if (encoded.holds.length > 0) {
-      checkLimit(encoded.holds.length, LIMITS.referencesPerTask, "References in one result");
-      holds = (holds ?? "") + encoded.holds.join("");
-    }
-    if (belongsInBlob(size, inlineBytes)) return writeValueFile(encoded.value);
-    inlineBytes += size;
-    return storeInline(encoded.value);
+    const encoded = encodeItem(item, returns > 1 ? `result ${index}` : "the result", inlineBytes);
+    if (encoded.holds) holds = (holds ?? "") + encoded.holds;
+    if (typeof encoded.value === "string") inlineBytes += encoded.size;
+    return encoded.value;
   });
   return { values, holds };
+}
+
+/** One result or one item of a generator. `inlineBytes` is how much its task already keeps in Redis. */
+export function encodeItem(item: unknown, label: string, inlineBytes = 0) {
+  const { value, holds } = encodeValue(item, label, false);
+  const size = sizeOf(value);
+  checkLimit(size, LIMITS.objectBytes, "Bytes in one result");
+  checkLimit(holds.length, LIMITS.referencesPerTask, "References in one result");
+  const stored = belongsInBlob(size, inlineBytes) ? writeValueFile(value) : storeInline(value);
+  return { value: stored, size, holds: holds.length > 0 ? holds.join("") : undefined };
 }

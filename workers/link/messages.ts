@@ -3,7 +3,7 @@
 import type { TaskId } from "../../core/ids.js";
 import type { Encoded } from "../../core/values/codec.js";
 import type { StoredText } from "../../core/values/stored.js";
-import type { Failure, SessionRequest, SessionResponse } from "../../proto/gen/index.js";
+import type { Failure, LogEntry, Progress, SessionRequest, SessionResponse } from "../../proto/gen/index.js";
 import type { ServiceName } from "../../proto/methods.js";
 import type { ExecutorSpan } from "./spans.js";
 
@@ -47,7 +47,16 @@ export type ToExecutor =
 export type ApiRequest =
   | { kind: "rpc"; service: ServiceName; method: string; request: unknown; traceparent?: string }
   | { kind: "upload"; file: ValueFile }
-  | { kind: "download"; objectId: string };
+  | { kind: "download"; objectId: string }
+  | ItemRequest;
+
+/** A generator's item. With no value, it says that the generator has returned. */
+export interface ItemRequest {
+  kind: "item";
+  position: number;
+  value?: StoredText | ValueFile;
+  holds?: string;
+}
 
 /** When a traced attempt started and ended, in milliseconds since 1970. */
 export type Interval = [start: number, end: number];
@@ -98,6 +107,8 @@ export type FromExecutor =
   | { kind: "waiting" | "resumed"; attempt: number }
   /** It has run long enough for its rate limits to count from now. */
   | { kind: "underway"; attempt: number }
+  | { kind: "log"; attempt: number; entry: LogEntry }
+  | { kind: "progress"; attempt: number; progress: Progress }
   | { kind: "memory"; rssBytes: number }
   | { kind: "span"; span: ExecutorSpan }
   /** An uncaught error is about to end the process. */

@@ -59,6 +59,7 @@ export class Attempts {
   private commit(attempt: Attempt, verdict: Verdict | undefined): void {
     const { key, work } = attempt;
     this.spans?.write(attempt, verdict);
+    attempt.notes?.flush();
     const { token } = work.claim;
     if (verdict) this.committer.add(Object.assign(verdict, { key, token }));
     const claim = this.claims.get(token);

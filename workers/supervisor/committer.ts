@@ -110,8 +110,9 @@ export class Committer {
   }
 }
 
-function weigh({ values = [], holds = "", failure = "" as StoredText }: Outcome): number {
-  let bytes = holds.length + failure.length;
+function weigh({ values = [], holds = "", failure = "" as StoredText, state = failure, logs = [] }: Outcome): number {
+  let bytes = holds.length + failure.length + state.length;
+  for (const entry of logs) bytes += entry.length;
   for (const text of values) bytes += text.length;
   return bytes;
 }

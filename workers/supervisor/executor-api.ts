@@ -12,6 +12,7 @@ import { awaitValue } from "../../services/api/objects/await.js";
 import { Session } from "../../services/api/session.js";
 import type { ApiMessage, ApiRequest, ValueFile } from "../link/messages.js";
 import type { ExecutorProcess } from "./executor-process.js";
+import { ItemWriter } from "./item-writer.js";
 import type { ObjectCache } from "./object-cache.js";
 import type { Attempt } from "./work.js";
 
@@ -20,6 +21,8 @@ const OVER = new FleetError("ABORTED", "The call is over.");
 /** Serves the API to one attempt, with the same handlers as a gateway's and every write fenced. */
 export class ExecutorApi {
   private readonly context: Omit<CallContext, "signal">;
+  private readonly items: ItemWriter;
+  private readonly over = new AbortController();
   private session: { session: Session; end: AbortController } | undefined;
   private readonly calls = new Map<number, { end: AbortController; replies?: AsyncIterator<unknown> }>();
 
@@ -32,6 +35,7 @@ export class ExecutorApi {
   ) {
     const { rebuilds = attempt.id, depth = 0 } = parseSpec(attempt.claimed[2])[3] ?? {};
     const fence = { key: attempt.key, node, token: attempt.work.claim.token };
+    this.items = new ItemWriter(attempt, fence, namespace, cache);
     this.context = {
       namespace,
       task: {
@@ -63,6 +67,7 @@ export class ExecutorApi {
   }
 
   close(): void {
+    this.over.abort(OVER);
     this.closeSession();
     for (const call of this.calls.keys()) this.hangUp(call);
   }
@@ -114,6 +119,10 @@ export class ExecutorApi {
     if (request.kind === "download") return { response: await this.download(context, request.objectId, call) };
     if (request.kind === "upload") {
       return { response: blobToProto(await this.cache.upload(context.namespace, request.file, end.signal)) };
+    }
+    if (request.kind === "item") {
+      await this.items.write(request, this.over.signal);
+      return {};
     }
     const handler = handlerForTasks(request.service, request.method);
     if (handler && "unary" in handler) return { response: await handler.unary(context, request.request) };

@@ -11,6 +11,7 @@ import { Endings } from "./endings.js";
 import { ExecutorApi } from "./executor-api.js";
 import { ExecutorPool } from "./executor-pool.js";
 import type { ExecutorListener, ExecutorProcess } from "./executor-process.js";
+import { Notes } from "./notes.js";
 import type { Premises } from "./premises.js";
 import { Residents } from "./residents.js";
 import { removeFolder } from "./scratch.js";
@@ -207,6 +208,10 @@ export class Runner implements ExecutorListener {
         attempt.ranMs = message.ranMs;
         this.endings.record(attempt, executor, message);
         return this.end(attempt);
+      case "log":
+        return this.notesOf(attempt).log({ ...message.entry, attempt: attempt.number });
+      case "progress":
+        return this.notesOf(attempt).report(message.progress);
       case "underway":
         return this.context.committer.add({ key: attempt.key, token: attempt.work.claim.token, underway: true });
       case "waiting":
@@ -218,6 +223,13 @@ export class Runner implements ExecutorListener {
       default:
         return this.apiOf(attempt, executor).receive(message satisfies ApiMessage);
     }
+  }
+
+  private notesOf(attempt: Attempt): Notes {
+    const { committer, namespace } = this.context;
+    const address = { key: attempt.key, token: attempt.work.claim.token };
+    attempt.notes ??= new Notes(namespace.store.store, (note) => committer.add({ ...note, ...address }));
+    return attempt.notes;
   }
 
   private apiOf(attempt: Attempt, executor: ExecutorProcess): ExecutorApi {

@@ -6,6 +6,7 @@ import type { BlobPointer } from "../../core/values/stored.js";
 import type { Claim, ClaimedTask } from "../../services/store/node-protocol.js";
 import type { Interval } from "../link/messages.js";
 import type { ExecutorProcess } from "./executor-process.js";
+import type { Notes } from "./notes.js";
 
 let handles = 0;
 
@@ -21,6 +22,7 @@ export class Attempt {
   reported = false;
   ranMs: Interval | undefined;
   cancelTimer: (() => void) | undefined;
+  notes: Notes | undefined;
 
   constructor(
     readonly claimed: ClaimedTask,

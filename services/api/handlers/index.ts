@@ -8,7 +8,9 @@ import { groupService } from "./group-service.js";
 import type { Handler, Handlers } from "./handler.js";
 import { nodeService } from "./node-service.js";
 import { objectService } from "./object-service.js";
+import { outputService } from "./output-service.js";
 import { ownerService } from "./owner-service.js";
+import { scheduleService } from "./schedule-service.js";
 import { sequenceService } from "./sequence-service.js";
 import { taskService } from "./task-service.js";
 import { tokenService } from "./token-service.js";
@@ -23,6 +25,8 @@ const SERVICES: { [S in ServiceName]: Handlers<S> } = {
   ObjectService: objectService,
   OwnerService: ownerService,
   SequenceService: sequenceService,
+  OutputService: outputService,
+  ScheduleService: scheduleService,
   TaskService: taskService,
   TokenService: tokenService,
 };

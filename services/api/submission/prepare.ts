@@ -37,6 +37,7 @@ export interface PreparedTask {
 export interface Origin {
   parent: TaskId;
   depth: number;
+  tickMs: number | undefined;
   priority: number | undefined;
   traceparent: string | undefined;
   release: Release;
@@ -209,6 +210,7 @@ function specExtras(
     holds,
     traceparent: validTraceparent(traceparent),
     depth: origin.depth || undefined,
+    tickMs: origin.tickMs,
   };
 }
 

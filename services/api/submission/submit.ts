@@ -28,6 +28,8 @@ export interface Order {
   puts?: readonly SessionPut[];
   /** Record all the tasks or none, and throw the first refusal. */
   atomic: boolean;
+  /** The time of the schedule's tick that these tasks are. */
+  tickMs?: number;
   /** Called before the task is recorded, so that a subscription cannot miss its result. */
   expect?(task: PreparedTask): void;
   /** For an atomic order: one more task, made once the IDs of the others are known. Its values are not spilled. */
@@ -104,6 +106,7 @@ async function submitOn(release: Release, context: CallContext, order: Order): P
     parent,
     depth,
     priority: caller?.priority,
+    tickMs: order.tickMs,
     methods,
     owner,
     traceparent: context.traceparent,

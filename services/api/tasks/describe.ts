@@ -67,6 +67,9 @@ function toTask(described: Described, nodes: readonly LiveNode[]): Task {
     endedAtMs: row.endedAt,
     attempts: attemptsOf(id, described),
     failure: described.failure && parseFailure(described.failure),
+    progress: row.extra.progress,
+    items: row.extra.items,
+    logEntries: row.extra.logs,
     released: row.keep > 0 && hasEnded(row.state),
     waiting: hasEnded(row.state) ? undefined : describeWaiting(described, profile, nodes),
   };

@@ -2,7 +2,7 @@
 -- Input: report, outcomes, closed (tokens of claims that are wholly reported), samples.
 -- An outcome has `key`, `token`, and one of: `values` (with `holds`); `failure` (with `retryInMs`); `failure` and
 -- `blame`, for a crash; `asleep`, for an actor that was unloaded; or nothing, for a task that never started.
--- `underway` ends nothing: it says that a task has run long enough for its rate limits to count from now.
+-- `logs` (with `progress`) and `underway` end nothing. The last says that a task has run long enough for its rate limits to count from now.
 -- A call to a durable actor also has `state` (with `stateHolds`), which commits with it or not at all.
 -- Replies "dead" to a node that has lost its lease.
 
@@ -42,6 +42,8 @@ for _, outcome in ipairs(outcomes) do
   local row = Rows.get(outcome.key)
   if not Claims.holds(row, node, outcome.token) then
     rejectBlobs(outcome)
+  elseif outcome.logs then
+    Outputs.note(row, outcome.logs, outcome.progress)
   elseif outcome.underway then
     if row.extra.metered then Throttles.meter(row) end
   elseif outcome.asleep then

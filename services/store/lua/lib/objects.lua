@@ -59,6 +59,13 @@ function Objects.blobKey(text)
   return string.byte(text) == BLOB and string.sub(text, 2, 33) or nil
 end
 
+--- Whether two stored texts are the same value.
+function Objects.isSame(a, b)
+  if not Objects.blobKey(a) then return a == b end
+  -- Past the key comes the checksum.
+  return Objects.blobKey(b) ~= nil and string.sub(a, 34) == string.sub(b, 34)
+end
+
 function Objects.forwardTarget(text)
   return string.byte(text) == FORWARD and string.sub(text, 2) or nil
 end

@@ -85,6 +85,7 @@ function Retention.erase(row)
   if row.state ~= DONE then Objects.values:set(Objects.failureField(row), false) end
   if row.extra.key then Retention.keys:set(row.extra.key, false) end
   if row.extra.history then Attempts.history:set(row.key, false) end
+  if row.extra.logs then redis.call("UNLINK", Outputs.logsOf(row.key)) end
   Rows.specs:set(row.key, false)
   Profiles.count(row.profile, row.state, -1)
 end
@@ -106,6 +107,7 @@ function Chores.kinds.drop(key)
     deleteValues(row)
     row.size = 0
   end
+  if row.extra.items then Outputs.cutItems(row, 0) end
   if row.extra.holds then
     Retention.unpinLater(holds:get(key))
     holds:set(key, false)

@@ -98,16 +98,10 @@ local function record(task, key, subscriber)
   return row
 end
 
-local function sameValue(a, b)
-  if not Objects.blobKey(a) then return a == b end
-  -- Past the key comes the checksum.
-  return Objects.blobKey(b) and string.sub(a, 34) == string.sub(b, 34)
-end
-
 local function applyPut(put, made, parent)
   local row = Rows.get(put.id)
   if hasValue(row) then
-    if not sameValue(Objects.values:get(put.id), put.text) then return "taken" end
+    if not Objects.isSame(Objects.values:get(put.id), put.text) then return "taken" end
     return Blobs.reject(put.text)
   end
   if row and not parent then return Blobs.reject(put.text) end
