@@ -52,7 +52,7 @@ function check(workload: Workload, { size, repeats, seed }: Round, { results, ti
   if (wrong >= 0) throw new Error(`Result ${wrong} is ${results[wrong]}, not ${expected[wrong]}.`);
 }
 
-function median(values: number[]): number {
+export function median(values: number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   return (Number(sorted[(sorted.length - 1) >> 1]) + Number(sorted[sorted.length >> 1])) / 2;
 }

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Family } from "../../core/dataflow/family.js";
+import { quote } from "../../core/errors.js";
 import { unlessAborted } from "../../core/signals.js";
+import { blaming } from "./blame.js";
 import type { Blueprint } from "./blueprint.js";
 import type { Checkpoint, Delivery } from "./checkpoint.js";
 import { Dispatcher, type Epoch, inputsOf, type Member, type Started } from "./dispatcher.js";
 import type { Host, Stored } from "./host.js";
-import type { Definition, Settings } from "./options.js";
-import { settingsOf } from "./options.js";
+import { type Definition, type Settings, settingsOf } from "./options.js";
 import type { Receipt } from "./protocol.js";
 import { openStream } from "./stream-start.js";
 
@@ -106,10 +107,10 @@ class StreamRun {
     const woken = new AbortController();
     const { signal } = woken;
     const waits = sources.flatMap(({ member }, first) => {
-      const { work, parallelism } = member.stage.head;
+      const { name, work, parallelism } = member.stage.head;
       if (member.index > 0 || work.kind !== "source" || !work.source.endless) return [];
       const positions = read.slice(first, first + parallelism).map(({ position }) => position);
-      return [Promise.resolve(work.source.wait?.(positions, this.dispatcher.layoutOf(member), signal))];
+      return [blaming(`Vertex ${quote(name)}`, () => work.source.wait?.(positions, this.dispatcher.layoutOf(member), signal))];
     });
     const due = computed.then((receipts) => {
       const wakeAt = receipts.reduce((first, receipt) => Math.min(first, receipt.wakeAt ?? Infinity), Infinity);
