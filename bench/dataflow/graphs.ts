@@ -17,7 +17,10 @@ export const gatherOrders = dataflow("gather-orders", {}, (flow, path: string) =
 /** Joins each order, whole, with the ID of the one before it, and counts the pairs that are right. */
 export const joinOrders = dataflow("join-orders", {}, (flow, path: string) => {
   const orders = flow.jsonLines<Order>(path);
-  const ids = flow.jsonLines<Order>(path).keyBy(({ id }) => id + 1, ({ id }) => id);
+  const ids = flow.jsonLines<Order>(path).keyBy(
+    ({ id }) => id + 1,
+    ({ id }) => id,
+  );
   return orders
     .keyBy(({ id }) => id)
     .join(ids)
@@ -37,17 +40,26 @@ export function viewAt(n: number): { page: string; time: number } {
 const BY_EVENT_TIME = { length: WINDOW_MS, lateness: 50, timestamp: ({ time }: { time: number }) => time };
 
 export const countGenerated = dataflow("count-generated", { mode: "STREAMING" }, (flow, events: number, out: string) =>
-  flow.range(events).map(viewAt).window(BY_EVENT_TIME).keyBy(({ page }) => page).count().toJsonLines(out),
-);
-
-export const countFromRedis = dataflow("count-from-redis", { mode: "STREAMING" }, (flow, url: string, key: string[], out: string) =>
   flow
-    .redisStream({ url, key })
-    .map(({ fields }) => ({ page: fields.page, time: Number(fields.time) }))
+    .range(events)
+    .map(viewAt)
     .window(BY_EVENT_TIME)
     .keyBy(({ page }) => page)
     .count()
     .toJsonLines(out),
+);
+
+export const countFromRedis = dataflow(
+  "count-from-redis",
+  { mode: "STREAMING" },
+  (flow, url: string, key: string[], out: string) =>
+    flow
+      .redisStream({ url, key })
+      .map(({ fields }) => ({ page: fields.page, time: Number(fields.time) }))
+      .window(BY_EVENT_TIME)
+      .keyBy(({ page }) => page)
+      .count()
+      .toJsonLines(out),
 );
 
 /** From one Redis stream, through a shuffle, to another. */

@@ -62,7 +62,10 @@ export async function recovery({ fleet, scale }: Setting): Promise<string> {
 }
 
 /** The user's Redis: not the fleet's, and with no disk. */
-async function withOwnRedis(setting: Setting, use: (url: string, open: () => Redis) => Promise<string>): Promise<string> {
+async function withOwnRedis(
+  setting: Setting,
+  use: (url: string, open: () => Redis) => Promise<string>,
+): Promise<string> {
   const dataDir = join(setting.fleet.folder, "own");
   mkdirSync(dataDir);
   const server = await startRedis({ dataDir, extraArgs: ["--appendonly", "no"] });
@@ -113,7 +116,7 @@ export const latency = (setting: Setting) =>
     let last = "0";
     const receive = async (count: number) => {
       while (delaysMs.length < count) {
-        const [[, entries = []] = []] = (await reader.xread("BLOCK", 0, "STREAMS", "out", last)) ?? [];
+        const entries = (await reader.xread("BLOCK", 0, "STREAMS", "out", last))?.[0]?.[1] ?? [];
         for (const [, [, sent]] of entries) delaysMs.push(performance.now() - Number(sent));
         last = entries.at(-1)?.[0] ?? last;
       }

@@ -110,7 +110,9 @@ class StreamRun {
       const { name, work, parallelism } = member.stage.head;
       if (member.index > 0 || work.kind !== "source" || !work.source.endless) return [];
       const positions = read.slice(first, first + parallelism).map(({ position }) => position);
-      return [blaming(`Vertex ${quote(name)}`, () => work.source.wait?.(positions, this.dispatcher.layoutOf(member), signal))];
+      return [
+        blaming(`Vertex ${quote(name)}`, () => work.source.wait?.(positions, this.dispatcher.layoutOf(member), signal)),
+      ];
     });
     const due = computed.then((receipts) => {
       const wakeAt = receipts.reduce((first, receipt) => Math.min(first, receipt.wakeAt ?? Infinity), Infinity);

@@ -4,8 +4,14 @@ import { typeOf } from "./exactly.js";
 
 const report = dataflow("report", {}, (flow, path: string) => {
   const orders = flow.jsonLines<{ customer: number; cents: number; at: Date }>(path);
-  const names = flow.array([{ id: 1, name: "Ada" }]).keyBy(({ id }) => id, ({ name }) => name);
-  const cents = orders.keyBy(({ customer }) => customer, (order) => order.cents);
+  const names = flow.array([{ id: 1, name: "Ada" }]).keyBy(
+    ({ id }) => id,
+    ({ name }) => name,
+  );
+  const cents = orders.keyBy(
+    ({ customer }) => customer,
+    (order) => order.cents,
+  );
   const hourly = orders.window({ length: "1h", timestamp: ({ at }) => at });
 
   typeOf(cents.gather()).is<Flow<[number, number[]]>>();
@@ -13,8 +19,14 @@ const report = dataflow("report", {}, (flow, path: string) => {
   typeOf(cents.join(names, { kind: "left" })).is<Flow<[number, number, string | null]>>();
   typeOf(hourly.map((order) => order.cents).reduce("max")).is<Flow<Window<number>>>();
   typeOf(hourly.keyBy(({ customer }) => customer).count()).is<Flow<KeyedWindow<number, number>>>();
-  flow.array(["a", null]).filter((text) => text !== null).toTextFiles("out");
-  orders.map(async ({ cents }) => cents).compute({ init: () => 0, step: (sum, n, emit: (total: string) => void) => (emit(`${sum}`), sum + n) }).toTextFiles("out");
+  flow
+    .array(["a", null])
+    .filter((text) => text !== null)
+    .toTextFiles("out");
+  orders
+    .map(async ({ cents }) => cents)
+    .compute({ init: () => 0, step: (sum, n, emit: (total: string) => void) => (emit(`${sum}`), sum + n) })
+    .toTextFiles("out");
 
   // @ts-expect-error Only numbers and bigints have a sum.
   names.reduce("sum");
