@@ -40,7 +40,7 @@ async function main(): Promise<void> {
   console.log(`against the declared edges: ${missing.length} missing, ${extra.length} extra`);
 
   // Starting the executors is no part of the schedule.
-  await Promise.all(Array.from({ length: slots }, () => replayTask.run(500, [])));
+  await Promise.all(Array.from({ length: slots }, () => replayTask.run(2000, [])));
   const start = performance.now();
   await steps.run({ keep: [] });
   const [took, ideal] = [(performance.now() - start) / 1000, recordedSeconds * scale.time];
