@@ -15,6 +15,8 @@ export const LIMITS = {
   argumentsPerTask: 100_000,
   returnsPerTask: 10_000,
   tasksPerRequest: 200_000,
+  /** Nested messages and items of lists, at any depth. */
+  partsPerRequest: 3_000_000,
   idsPerRequest: 200_000,
   functionsPerDeployment: 10_000,
   /** Streaming dataflows of one namespace that have a checkpoint. */

@@ -14,9 +14,13 @@ function loadProto(files: string[]): PackageDefinition {
   return loadSync(files, { includeDirs: [import.meta.dirname], longs: Number, enums: String });
 }
 
+export function protoFiles(): string[] {
+  return readdirSync(new URL("taskfleet/v1", import.meta.url)).map((file) => `taskfleet/v1/${file}`);
+}
+
 /** taskfleet's own proto files, parsed once. */
 export function packageDefinition(): PackageDefinition {
-  definition ??= loadProto(readdirSync(new URL("taskfleet/v1", import.meta.url)).map((file) => `taskfleet/v1/${file}`));
+  definition ??= loadProto(protoFiles());
   return definition;
 }
 

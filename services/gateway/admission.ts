@@ -4,9 +4,8 @@ import {
   ServerInterceptingCall,
   type ServerInterceptingCallInterface,
   type ServerInterceptor,
-  type ServiceDefinition,
 } from "@grpc/grpc-js";
-import { FleetError, messageOf } from "../../core/errors.js";
+import { FleetError } from "../../core/errors.js";
 import type { Role } from "../../core/roles.js";
 import { serviceDefinition } from "../../proto/load.js";
 import { NAMESPACE_HEADER } from "../../proto/methods.js";
@@ -40,21 +39,6 @@ export function admission(authenticator: Authenticator, log: Logger): ServerInte
     path === HEALTH_CHECK && authenticator.requiresToken
       ? new UnreadHealthCheck(call)
       : new GuardedCall(call, authenticator, roles.get(path) ?? "read", log);
-}
-
-/** Has a message that does not parse arrive as an error, for GuardedCall to refuse. grpc-js would call it INTERNAL. */
-export function withParseErrors(service: ServiceDefinition): ServiceDefinition {
-  const methods = Object.entries(service).map(([name, method]) => {
-    const requestDeserialize = (bytes: Buffer): unknown => {
-      try {
-        return method.requestDeserialize(bytes);
-      } catch (error) {
-        return new FleetError("INVALID_ARGUMENT", `The request is not valid protobuf: ${messageOf(error)}`);
-      }
-    };
-    return [name, { ...method, requestDeserialize }] as const;
-  });
-  return Object.fromEntries(methods);
 }
 
 class GuardedCall extends ServerInterceptingCall {

@@ -4,13 +4,14 @@ import { logVerbosity, type Metadata, Server, setLogVerbosity } from "@grpc/grpc
 import { HealthImplementation } from "grpc-health-check";
 import { FleetError, messageOf } from "../../core/errors.js";
 import { LIMITS } from "../../core/limits.js";
-import { PACKAGE, serviceDefinition } from "../../proto/load.js";
+import { PACKAGE } from "../../proto/load.js";
 import { handlersOf, SERVICE_NAMES } from "../api/handlers/index.js";
 import { type CallContext, type Namespace, openNamespace } from "../api/namespace.js";
 import { type LoopOptions, startLoops } from "../loops/start.js";
 import type { Store } from "../store/store.js";
-import { admission, withParseErrors } from "./admission.js";
+import { admission } from "./admission.js";
 import type { Caller } from "./authenticator.js";
+import { withCheckedRequests } from "./decoding.js";
 import { type Exposure, serverCredentials, startAuthenticator } from "./exposure.js";
 import { bind } from "./grpc-binding.js";
 import { startHttp } from "./http.js";
@@ -74,7 +75,7 @@ export async function startGateway(store: Store, options: GatewayOptions): Promi
   authenticator.onChange(() => binding.calls.cut((caller) => authenticator.lapseOf(caller)));
   for (const service of SERVICE_NAMES) {
     const methods = Object.entries(handlersOf(service)).map(([name, handler]) => [name, bind(handler, binding)]);
-    server.addService(withParseErrors(serviceDefinition(service)), Object.fromEntries(methods));
+    server.addService(withCheckedRequests(service), Object.fromEntries(methods));
   }
   addReflection(server);
   const setServing = addHealth(server);
