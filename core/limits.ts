@@ -36,6 +36,7 @@ export const LIMITS = {
   taskDepth: 10_000,
   /** Of one gateway, streams included. */
   openCalls: 20_000,
+  callsPerConnection: 4096,
   /** Objects that one session waits for. */
   waitsPerSession: 2_000_000,
 } as const;

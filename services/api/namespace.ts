@@ -1,4 +1,5 @@
 import type { TaskId } from "../../core/ids.js";
+import type { Role } from "../../core/roles.js";
 import type { SealedEnv } from "../../core/tasks/runtime-env.js";
 import type { NamespaceStore } from "../store/namespace-store.js";
 import type { Fence } from "../store/scripts.js";
@@ -37,6 +38,8 @@ export interface CallContext {
   /** Aborts when the caller has gone. */
   signal: AbortSignal;
   traceparent?: string;
+  /** Of a caller from outside the fleet. */
+  role?: Role;
   task?: CallingTask;
 }
 

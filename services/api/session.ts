@@ -36,6 +36,8 @@ export class Session {
   /** Requests are recorded one after another, which is what keeps a caller's actor calls in order. */
   private recording: Promise<void> = Promise.resolve();
   private backlog = 0;
+  private readerIsBehind = false;
+  private throttled = false;
   private readonly warned = new Set<string>();
   private onIdle: (() => void) | undefined;
 
@@ -78,6 +80,8 @@ export class Session {
   }
 
   drained(): void {
+    this.readerIsBehind = false;
+    this.adjustThrottle();
     this.values.resume();
     this.readiness.resume();
   }
@@ -94,14 +98,22 @@ export class Session {
   }
 
   private track(work: Promise<void>): void {
-    if (++this.backlog === MAX_BACKLOG) this.stream.throttle(true);
+    this.backlog++;
+    this.adjustThrottle();
     work.then(
       () => {
-        if (this.backlog-- === MAX_BACKLOG) this.stream.throttle(false);
+        this.backlog--;
+        this.adjustThrottle();
         this.checkIdle();
       },
       (error: unknown) => this.stream.fail(error),
     );
+  }
+
+  /** Every request draws a reply, so one who does not read must not be read from either. */
+  private adjustThrottle(): void {
+    const stop = this.backlog >= MAX_BACKLOG || this.readerIsBehind;
+    if (stop !== this.throttled) this.stream.throttle((this.throttled = stop));
   }
 
   private async record({ sequence, tasks = [], puts }: SessionRequest, parent: TaskId): Promise<void> {
@@ -163,6 +175,8 @@ export class Session {
     if (!response || this.context.signal.aborted) return;
     [this.response, this.responseBytes] = [undefined, 0];
     if (!this.stream.send(response)) {
+      this.readerIsBehind = true;
+      this.adjustThrottle();
       this.values.pause();
       this.readiness.pause();
     }

@@ -39,7 +39,7 @@ const NO_REDIS = new FleetError("UNAVAILABLE", "The gateway cannot reach Redis. 
 
 const SERVER_OPTIONS = {
   "grpc.max_receive_message_length": LIMITS.messageBytes,
-  "grpc.max_concurrent_streams": 4096,
+  "grpc.max_concurrent_streams": LIMITS.callsPerConnection,
   "grpc.keepalive_time_ms": 60_000,
   "grpc.keepalive_timeout_ms": 120_000,
   "grpc.enable_channelz": 0,
@@ -65,7 +65,7 @@ export async function startGateway(store: Store, options: GatewayOptions): Promi
     if (!store.isReady) throw NO_REDIS;
     const header = (name: string) => metadata.get(name)[0]?.toString();
     const namespace = await open(caller.namespace);
-    return { namespace, signal, traceparent: header("traceparent") };
+    return { namespace, signal, role: caller.role, traceparent: header("traceparent") };
   };
 
   // grpc-js would print its own copy of errors that are reported properly here.

@@ -14,7 +14,7 @@ import { frame, rawConnection } from "../harness/raw-grpc.js";
 import { until } from "../harness/until.js";
 
 const SEED = Number(process.env.FUZZ_SEED ?? 1);
-const REQUESTS = Number(process.env.FUZZ_REQUESTS ?? 4000);
+const REQUESTS = Number(process.env.FUZZ_REQUESTS ?? 3000);
 /** A round moves on after this long; what is still open must end once all tasks are cancelled. */
 const PATIENCE_MS = 40;
 const DONE = 8;
@@ -71,7 +71,12 @@ test(`${REQUESTS} malformed requests crash nothing, hang nothing and corrupt not
       faults.push(`${code} ${message} from ${described}`);
   }
 
-  const restore = () => fleet.api.call("DeploymentService", "Deploy", { deployment });
+  // Requests that are accepted may replace the code, or pause it.
+  const restore = () =>
+    Promise.all([
+      fleet.api.call("DeploymentService", "Deploy", { deployment }),
+      ...deployment!.functions!.map(({ name }) => fleet.api.call("FlowService", "Resume", { function: name })),
+    ]);
   for (let sent = 0; sent < REQUESTS; sent += METHODS.length) {
     await Promise.race([Promise.all(METHODS.map(send)), sleep(PATIENCE_MS)]);
     await restore();

@@ -91,6 +91,12 @@ describe("a fleet with tokens", () => {
     expect(await reasonOf(as(secrets.deploy).call("TokenService", "ListTokens", {}))).toBe("PERMISSION_DENIED");
   });
 
+  test("a call that brings its own runtime environment, and so its own code, needs the role deploy", async () => {
+    const request = { function: "echo", args: [{ json: "1" }], options: { runtimeEnv: { env: { MODE: "test" } } } };
+    const callAs = async (role) => reasonOf(as((await make(role)).secret).call("TaskService", "Call", request));
+    expect([await callAs("submit"), await callAs("deploy")]).toEqual(["PERMISSION_DENIED", "accepted"]);
+  });
+
   test("a task may submit and read, but not deploy or make tokens", async () => {
     expect(await callsApi.run("DeploymentService", "GetDeployment")).toBe("allowed");
     expect(await callsApi.run("DeploymentService", "Deploy")).toBe("PERMISSION_DENIED");

@@ -3,6 +3,7 @@
 import { FleetError, quote } from "../../../core/errors.js";
 import type { ObjectId, TaskId } from "../../../core/ids.js";
 import { checkLimit, LIMITS } from "../../../core/limits.js";
+import { allows } from "../../../core/roles.js";
 import { describeResources } from "../../../core/scheduling/resources.js";
 import { GATE } from "../../../core/tasks/gate.js";
 import { formatSize } from "../../../core/units.js";
@@ -127,6 +128,7 @@ async function submitOn(release: Release, context: CallContext, order: Order): P
   const profiles: Record<string, string> = {};
   const prepare = (spec: TaskSpec, position: number) => {
     try {
+      if (spec.options?.runtimeEnv) checkMayChooseCode(context);
       const task = prepareTask(spec, origin);
       receipts.tasks.push(task);
       accepted.push(task);
@@ -176,6 +178,15 @@ async function submitOn(release: Release, context: CallContext, order: Order): P
   if (tracer) endTaskSpans(tracer, namespace.store, receipts);
   if (verdict.unserved?.length) receipts.warnings = await warnAbout(context, accepted, verdict.unserved);
   return receipts;
+}
+
+/** Packages, files and variables such as NODE_OPTIONS all decide what code runs. A task is deployed code already. */
+function checkMayChooseCode({ role }: CallContext): void {
+  if (!role || allows(role, "deploy")) return;
+  throw new FleetError(
+    "PERMISSION_DENIED",
+    `A call with its own runtime environment needs the role deploy, and the token has ${role}. Set it on the function.`,
+  );
 }
 
 export function staleAttempt(): FleetError {
