@@ -39,4 +39,5 @@ for (const path of ["proto/taskfleet", "proto/gen/descriptors", "services/store/
   rmSync(join("dist", path), { recursive: true, force: true });
   cpSync(path, join("dist", path), { recursive: true });
 }
+await import("./check-lua.mjs");
 run("tsc");

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import { FleetError, messageOf } from "../../core/errors.js";
 import type { Logger } from "../host/log.js";
-import { luaSource } from "./lua-source.js";
+import { callScript } from "./functions.js";
 import { packer } from "./packing.js";
 import type { Scripts } from "./scripts.js";
 import type { Store } from "./store.js";
@@ -15,8 +15,6 @@ interface Envelope<Reply> {
   tickets?: [queue: string, ticket: string][];
   chores?: boolean;
 }
-
-type ScriptCommand = (prefix: string, input: Buffer) => Promise<Buffer>;
 
 /** Redis is starting, busy or changing roles, and ran nothing. */
 const PASSING = /^(LOADING|BUSY|READONLY|MASTERDOWN|NOREPLICAS|TRYAGAIN|CLUSTERDOWN|MISCONF)\b/;
@@ -91,12 +89,9 @@ export class NamespaceStore {
   }
 
   private async send(name: string, input: Buffer): Promise<Buffer> {
-    const commands = this.redis as unknown as Record<string, ScriptCommand>;
-    const command = `tf:${name}Buffer`;
-    if (!commands[command]) this.redis.defineCommand(`tf:${name}`, { numberOfKeys: 1, lua: luaSource(name) });
     for (;;) {
       try {
-        return await (commands[command] as ScriptCommand).call(this.redis, this.prefix, input);
+        return await callScript(this.redis, this.prefix, name, input);
       } catch (cause) {
         if (this.store.closed.aborted) throw new FleetError("UNAVAILABLE", "This process is shutting down.");
         if (!PASSING.test(messageOf(cause))) {

@@ -63,7 +63,7 @@ export class TokenTable {
   }
 
   private change(id: string, record: string): Promise<unknown> {
-    const script = readFileSync(new URL("lua/change-token.lua", import.meta.url));
+    const script = readFileSync(new URL("lua/standalone/change-token.lua", import.meta.url));
     return this.redis.eval(script, 1, TOKENS, id, record, randomUUID());
   }
 }

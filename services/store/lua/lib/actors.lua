@@ -11,8 +11,8 @@ Actors.ALL = PREFIX .. "actors"
 
 local STEP = 500
 
-local arrivals, touched, touchOrder = {}, {}, {}
-local holding = {}
+local arrivals, touched, touchOrder, holding
+Script.eachCall(function() arrivals, touched, touchOrder, holding = {}, {}, {}, {} end)
 
 function Actors.mailboxOf(key)
   return PREFIX .. "mailbox:" .. key

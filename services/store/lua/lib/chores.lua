@@ -8,7 +8,8 @@ Chores.kinds = {}
 local STORED = PREFIX .. "chores"
 local PER_ENTRY = 200
 
-local queue, first, last = {}, 1, 0
+local queue, first, last
+Script.eachCall(function() queue, first, last = {}, 1, 0 end)
 
 function Chores.add(kind, a, b)
   last = last + 1

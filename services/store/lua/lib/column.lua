@@ -1,12 +1,23 @@
 -- A Redis hash seen through a write-back cache, so that a batch costs one HMGET and one HSET however many rows it has.
 
-Column.__index = Column
+-- Those that this call has used.
+local columns
+Script.eachCall(function()
+  for _, column in ipairs(columns or {}) do column.cache, column.dirty, column.stored = nil, nil, nil end
+  columns = {}
+end)
 
-local columns = {}
+--- A column gets its `cache` and its `dirty` set when a call first uses it.
+function Column.__index(column, name)
+  if name ~= "cache" and name ~= "dirty" then return Column[name] end
+  column.cache, column.dirty, columns[#columns + 1] = {}, {}, column
+  return column[name]
+end
 
 function Column.new(name, decode, encode)
-  local column = { key = PREFIX .. name, decode = decode, encode = encode, cache = {}, dirty = {} }
-  columns[#columns + 1] = column
+  local column = { key = PREFIX .. name, decode = decode or false, encode = encode or false }
+  -- The hot methods are copied in, since finding them through `__index` would cost a call each time.
+  column.get, column.set, column.preload = Column.get, Column.set, Column.preload
   return setmetatable(column, Column)
 end
 
@@ -52,11 +63,11 @@ end
 
 --- Brings the reply of HGETALL or HSCAN into the cache, and returns the values.
 function Column:absorb(pairsList)
-  local values = {}
+  local values, cache = {}, self.cache
   for i = 1, #pairsList, 2 do
     local field, text = pairsList[i], pairsList[i + 1]
-    if self.cache[field] == nil then self.cache[field] = self.decode and self.decode(text, field) or text end
-    values[#values + 1] = self.cache[field] or nil
+    if cache[field] == nil then cache[field] = self.decode and self.decode(text, field) or text end
+    values[#values + 1] = cache[field] or nil
   end
   return values
 end

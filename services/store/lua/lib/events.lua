@@ -6,8 +6,8 @@ Events.WATCH = PREFIX .. "watch"
 
 local KEPT = 200000
 
-local watched
-local changes = {}
+local watched, changes
+Script.eachCall(function() watched, changes = nil, {} end)
 
 --- `state,ID,node,function`
 function Events.describe(row)

@@ -5,7 +5,8 @@
 -- The most that a lane with keys gives in one turn while others wait.
 local TURN = 16
 
-local pushed, pushOrder = {}, {}
+local pushed, pushOrder
+Script.eachCall(function() pushed, pushOrder = {}, {} end)
 
 local function listOf(name)
   return PREFIX .. "lane:" .. name

@@ -5,7 +5,8 @@
 local BACKLOGS = PREFIX .. "group-backlogs"
 local STEP = 500
 
-local columns, woken, wokenOrder = {}, {}, {}
+local columns, woken, wokenOrder
+Script.eachCall(function() columns, woken, wokenOrder = {}, {}, {} end)
 
 local function setOf(id)
   return PREFIX .. "members:" .. id

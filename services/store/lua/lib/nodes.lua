@@ -9,8 +9,6 @@
 -- and what bundles.lua keeps there.
 
 Nodes.LEASES = PREFIX .. "leases"
---- The node on whose behalf this script runs, if any.
-Nodes.caller = nil
 --- What each node says about itself, for listings.
 Nodes.records = Column.packed("nodes")
 Nodes.offers = Column.packed("offers")
@@ -21,6 +19,8 @@ local offers = Nodes.offers
 -- The distinct totals of the nodes that take work, each with a count: few, however many nodes there are.
 local sizes = Column.packed("node-sizes")
 local allSizes
+-- `Nodes.caller` is the node on whose behalf this script runs, if any.
+Script.eachCall(function() allSizes, Nodes.caller = nil, nil end)
 
 --- How many times `demand` fits in `free`.
 function Nodes.room(free, demand)

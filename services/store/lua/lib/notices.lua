@@ -2,8 +2,8 @@
 
 local SUBSCRIBER_LENGTH = 8
 
-local bySubscriber = {}
-local valueBytesLeft = 4 * 1024 * 1024
+local bySubscriber, valueBytesLeft
+Script.eachCall(function() bySubscriber, valueBytesLeft = {}, 4 * 1024 * 1024 end)
 
 function Notices.send(subscriber, message)
   redis.call("PUBLISH", PREFIX .. "to:" .. subscriber, cmsgpack.pack(message))

@@ -3,7 +3,8 @@
 Profiles.ID_LENGTH = 10
 
 local texts = Column.new("profiles")
-local parsed = {}
+local parsed
+Script.eachCall(function() parsed = {} end)
 
 --- The profile, with its `id` and `text`; nil once no row has it and it has been collected.
 function Profiles.get(id)

@@ -11,15 +11,14 @@
 --   urgent    it has had a lane with a priority
 
 Queues.OUTBOX = PREFIX .. "outbox"
---- The tickets that this call wrote, as [queue, ticket]. The caller adds them to BullMQ.
-Queues.issued = {}
---- The queues that this call has changed, in order.
-Queues.touched = {}
 
 Queues.shared = Column.packed("shared-queues")
 Queues.placed = Column.packed("node-queues")
 
-local open = {}
+local open
+-- `Queues.issued` has the tickets that this call wrote, as [queue, ticket]; the caller adds them to BullMQ.
+-- `Queues.touched` has the queues that it has changed, in order.
+Script.eachCall(function() open, Queues.issued, Queues.touched = {}, {}, {} end)
 
 local function columnOf(name)
   if string.sub(name, 1, 6) == "group-" then return Members.queuesOf(string.sub(name, 7, 46)) end

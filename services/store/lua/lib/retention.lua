@@ -12,7 +12,8 @@ local PREVIEW_BYTES = 1024
 
 -- The objects that a row's values, or its large arguments, refer to.
 local holds = Column.new("holds")
-local history = {}
+local history
+Script.eachCall(function() history = {} end)
 
 function Retention.pin(row)
   row.pins = row.pins + 1

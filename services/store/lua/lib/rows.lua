@@ -39,7 +39,6 @@ local function encode(row)
 end
 
 local rows = Column.new("rows", decode, encode)
-local dirty = rows.dirty
 
 Rows.column = rows
 --- The spec of each task, as JSON that no script reads.
@@ -57,7 +56,7 @@ end
 
 --- Call after changing a row.
 function Rows.save(row)
-  dirty[row.key] = true
+  rows.dirty[row.key] = true
 end
 
 function Rows.create(key, head, profile, state, size, extra)
@@ -74,7 +73,7 @@ end
 function Rows.setExtra(row, name, value)
   if row.extra == NO_EXTRA then row.extra = {} end
   row.extra[name] = value
-  dirty[row.key] = true
+  rows.dirty[row.key] = true
 end
 
 function Rows.id(row)

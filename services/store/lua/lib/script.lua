@@ -1,10 +1,20 @@
 -- What every script starts from, and how one that changes tasks ends.
 --
--- The loader puts the modules of this folder before each script that uses them, and defines PREFIX (the namespace's
--- key prefix), INPUT (the decoded argument), NOW (Redis's clock, in ms), MICROS and the constants in `lua-source.ts`.
+-- The modules of this folder are run once for each namespace, and stay loaded. `lua-source.ts` gives them PREFIX (the
+-- namespace's key prefix) and some constants, and for each call INPUT (the decoded argument), NOW (Redis's clock, in ms)
+-- and MICROS. Nothing may be remembered from one call to the next: a module sets its variables in `Script.eachCall`.
 
--- Rows that this call may still visit. What does not fit becomes a chore or a ticket, so no call holds Redis for long.
-Script.budget = 4000
+local resets = {}
+
+function Script.eachCall(reset)
+  resets[#resets + 1] = reset
+end
+
+function Script.begin()
+  -- Rows that this call may still visit. What does not fit becomes a chore or a ticket, so no call holds Redis for long.
+  Script.budget = 4000
+  for i = 1, #resets do resets[i]() end
+end
 
 function Script.spend(rows)
   Script.budget = Script.budget - rows

@@ -17,7 +17,8 @@ local LANES_AT_ONCE = 16
 local AGAIN_MS = 50
 
 local records = Throttles.records
-local touched, touchOrder = {}, {}
+local touched, touchOrder
+Script.eachCall(function() touched, touchOrder = {}, {} end)
 
 local function touch(throttle)
   if not touched[throttle.id] then touched[throttle.id], touchOrder[#touchOrder + 1] = throttle, throttle end

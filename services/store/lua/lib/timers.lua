@@ -2,7 +2,8 @@
 
 local TIMERS = PREFIX .. "timers"
 
-local announced = math.huge
+local announced
+Script.eachCall(function() announced = math.huge end)
 
 function Timers.set(dueAt, kind, argument)
   redis.call("ZADD", TIMERS, dueAt, kind .. ":" .. argument)
