@@ -5,7 +5,7 @@ import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-ho
 import { get, getTask, put } from "taskfleet";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { isTracingConfigured } from "../../services/host/tracing.js";
-import { echo, fanOut, hangsOnce, order, pause, surroundings, unlucky } from "../fixtures/traced.js";
+import { echo, fanOut, hangsOnce, order, pause, surroundings, Till, unlucky } from "../fixtures/traced.js";
 import { Collector, type Span } from "../harness/collector.js";
 import { ownFleet, sharedFleet } from "../harness/fleet.js";
 import { until } from "../harness/until.js";
@@ -141,6 +141,13 @@ describe("a traced fleet", () => {
     ]);
     expect(runs[1]!.endMs - runs[1]!.startMs).toBeGreaterThan(950);
     await expect.poll(() => named(inTrace(runs[0]!.traceId), "wait to retry")).toHaveLength(2);
+  });
+
+  test("an actor's call is in its caller's trace", async () => {
+    const till = await Till.create();
+    const { spanId } = await called(() => till.ring.run());
+    await expect.poll(() => outline(spanId)).toEqual(["submit till.ring", "  queued", "  run till.ring", "    drawer"]);
+    await till.kill();
   });
 
   test("a cancelled attempt has a span", async () => {

@@ -79,7 +79,7 @@ export function prepareTask(spec: TaskSpec, origin: Origin): PreparedTask {
   const stored: StoredSpec = [origin.parent, counter, args];
   const extras = specExtras(spec, resolved, origin, after, holds);
   const id = taskId(identity);
-  const span = tracer && startTaskSpan(tracer, id, name, extras);
+  const span = tracer && startTaskSpan(tracer, id, resolved.profile.function, extras);
   if (span) stored.push({ ...extras, trace: formatTraceparent(span.spanContext()) });
   else if (extras) stored.push(extras);
   const record: TaskRecord = { id, profile: resolved.id, spec: JSON.stringify(stored) };
