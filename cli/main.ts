@@ -2,12 +2,15 @@
 import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { FleetError } from "../core/errors.js";
+import { autoscale } from "./commands/autoscale.js";
 import { deploy } from "./commands/deploy.js";
 import { deployments } from "./commands/deployments.js";
 import { dev } from "./commands/dev.js";
+import { drain } from "./commands/drain.js";
 import { gateway } from "./commands/gateway.js";
 import { logs } from "./commands/logs.js";
 import { map } from "./commands/map.js";
+import { nodes } from "./commands/nodes.js";
 import { pause, resume } from "./commands/pause.js";
 import { rollback } from "./commands/rollback.js";
 import { run } from "./commands/run.js";
@@ -27,6 +30,9 @@ const program = new Command("taskfleet").description(description).version(versio
 program.addCommand(dev);
 program.addCommand(gateway);
 program.addCommand(worker);
+program.addCommand(autoscale);
+program.addCommand(nodes);
+program.addCommand(drain);
 program.addCommand(deploy);
 program.addCommand(deployments);
 program.addCommand(rollback);

@@ -3,7 +3,7 @@ import { availableParallelism, tmpdir, totalmem } from "node:os";
 import type { Option } from "commander";
 import { ACTOR_SLOTS, DEFAULT_ACTOR_SLOTS } from "../core/actors/slots.js";
 import { FleetError, quote } from "../core/errors.js";
-import { DEFAULT_NAMESPACE } from "../core/names.js";
+import { checkName, DEFAULT_NAMESPACE } from "../core/names.js";
 import { type Resources, toUnits } from "../core/scheduling/resources.js";
 import { parseSize } from "../core/units.js";
 import { DEFAULT_PORT } from "../sdk/transport/options.js";
@@ -31,6 +31,7 @@ export interface GatewayFlags {
 
 export interface WorkerFlags {
   namespace: string;
+  workerName?: string;
   cpus: number;
   resource?: string[];
   passEnv?: string[];
@@ -78,6 +79,9 @@ export function gatewaySecurityFlags(): Option[] {
 export function workerFlags(): Option[] {
   return [
     flag("--namespace <name>", "the namespace to work for").default(DEFAULT_NAMESPACE),
+    flag("--worker-name <name>", "a name for listings; an autoscaler knows its workers by it", (text) =>
+      checkName(text, "It"),
+    ),
     flag("--cpus <count>", "CPUs to offer", wholeNumber(1, 4096)).default(availableParallelism(), "all"),
     flag("--resource <name=amount>", "another resource to offer, such as gpu=1 or memory=8GB; may be repeated", list),
     flag("--pass-env <name>", "a variable for tasks that would be held back as the fleet's own; may be repeated", list),
@@ -90,7 +94,7 @@ export function workerFlags(): Option[] {
   ];
 }
 
-export function totalResources({ cpus, resource = [] }: WorkerFlags): Resources {
+export function totalResources({ cpus, resource = [] }: Pick<WorkerFlags, "cpus" | "resource">): Resources {
   const amounts = resource.map((pair) => {
     const [name = "", amount = "", ...rest] = pair.split("=");
     if (amount === "" || rest.length > 0) {

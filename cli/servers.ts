@@ -51,6 +51,7 @@ export async function openProbes(host: string, port: number, isReady: () => bool
 export function openWorker(store: Store, flags: StoreFlags & WorkerFlags): Promise<Worker> {
   const options = {
     namespace: flags.namespace,
+    name: flags.workerName,
     total: totalResources(flags),
     env: executorEnvironment(process.env, { redisUrl: flags.redis, blobs: flags.blobs }, flags.passEnv ?? []),
     installEnv: executorEnvironment(process.env, { redisUrl: flags.redis, blobs: flags.blobs }, []),

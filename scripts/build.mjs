@@ -1,7 +1,8 @@
 // Generates the proto types, compiles the source into dist/, and copies the files that the programs read at run time.
 import { spawnSync } from "node:child_process";
-import { cpSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { buildSync } from "esbuild";
 
 process.chdir(join(import.meta.dirname, ".."));
 
@@ -30,6 +31,38 @@ function generateProtoTypes() {
   writeFileSync("proto/gen/index.ts", `${lines.join("\n")}\n`);
 }
 
+/**
+ * Finding and linking some 100 modules would be half of an executor's start, so its entry is replaced by a bundle of
+ * them. What it loads only on demand stays apart.
+ */
+function packExecutor() {
+  const packed = ["bytes", "fastest-levenshtein", "ms", "msgpackr"];
+  const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+  const outdir = "dist/workers/executor";
+  rmSync(join(outdir, "parts"), { recursive: true, force: true });
+  buildSync({
+    entryPoints: ["workers/executor/main.ts"],
+    outdir,
+    chunkNames: "parts/[name]-[hash]",
+    bundle: true,
+    splitting: true,
+    external: ["msgpackr-extract", ...Object.keys(dependencies).filter((name) => !packed.includes(name))],
+    // msgpackr finds its optional addon with `require`.
+    banner: {
+      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+    },
+    format: "esm",
+    platform: "node",
+    target: "node20.19",
+    keepNames: true,
+    sourcemap: true,
+  });
+  for (const name of packed) {
+    const license = readdirSync(join("node_modules", name)).find((file) => /^license/i.test(file));
+    cpSync(join("node_modules", name, license), join(outdir, "parts", `${name}.LICENSE`));
+  }
+}
+
 generateProtoTypes();
 mkdirSync("proto/gen/descriptors");
 for (const [name, folder] of Object.entries({ taskfleet: "proto", health: "node_modules/grpc-health-check/proto" })) {
@@ -41,3 +74,4 @@ for (const path of ["proto/taskfleet", "proto/gen/descriptors", "services/store/
 }
 await import("./check-lua.mjs");
 run("tsc");
+packExecutor();

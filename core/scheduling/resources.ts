@@ -43,6 +43,13 @@ export function toAmounts(resources: Resources): Record<string, number> {
   );
 }
 
+/** Like `toUnits` for amounts that the fleet reported, which may be 0 or any fraction. */
+export function fromAmounts(amounts: Readonly<Record<string, number>> = {}): Resources {
+  return Object.fromEntries(
+    Object.entries(amounts).map(([name, amount]) => [name, name === "memory" ? amount : Math.round(amount * UNIT)]),
+  );
+}
+
 export function fits(demand: Resources, free: Resources): boolean {
   for (const name in demand) if ((demand[name] ?? 0) > (free[name] ?? 0)) return false;
   return true;

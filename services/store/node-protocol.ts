@@ -17,6 +17,7 @@ export interface NodeReport {
 
 /** What a node says about itself, for listings. */
 export interface NodeRecord {
+  name?: string;
   host: string;
   pid: number;
   fetchedBytes: number;

@@ -21,6 +21,8 @@ export interface LiveNode extends NodeRecord {
   draining: boolean;
   /** It has missed heartbeats, and may be dead. */
   silent: boolean;
+  /** How long it has had no task, actor or bundle, as of its last heartbeat. Absent if it had one. */
+  idleMs?: number;
 }
 
 export interface Measure {
@@ -36,7 +38,7 @@ export async function readPacked<Value>(store: NamespaceStore, column: string): 
 /** Ordered by ID. */
 export async function liveNodes(store: NamespaceStore): Promise<LiveNode[]> {
   const [records, offers, [seconds, micros]] = await Promise.all([
-    readPacked<NodeRecord & { joinedAt: number }>(store, "nodes"),
+    readPacked<NodeRecord & { joinedAt: number; idle?: { since?: number } }>(store, "nodes"),
     readPacked<{ total: Resources; free: Resources; reserved?: Resources; draining?: boolean; at: number }>(
       store,
       "offers",
@@ -45,8 +47,11 @@ export async function liveNodes(store: NamespaceStore): Promise<LiveNode[]> {
   ]);
   const now = Number(seconds) * 1000 + Number(micros) / 1000;
   const nodes = [...offers].flatMap(([id, { total, free, reserved = {}, draining = false, at }]) => {
-    const record = records.get(id);
-    return record ? [{ ...record, id, total, free: { ...free }, reserved, draining, silent: now - at > OFFER_MS }] : [];
+    const stored = records.get(id);
+    if (!stored) return [];
+    const { idle: { since } = {}, ...record } = stored;
+    const idleMs = since === undefined ? undefined : Math.max(0, Math.floor(now - since));
+    return [{ ...record, id, total, free: { ...free }, reserved, draining, silent: now - at > OFFER_MS, idleMs }];
   });
   return nodes.sort((a, b) => (a.id < b.id ? -1 : 1));
 }

@@ -1,6 +1,7 @@
 import { Packr } from "msgpackr";
 import type { Failure, Overlap, Schedule } from "../../proto/gen/index.js";
 import type { NamespaceStore } from "./namespace-store.js";
+import { packer } from "./packing.js";
 import { readPacked } from "./queries.js";
 
 /** A schedule as lua/lib/schedules.lua keeps it. */
@@ -31,4 +32,13 @@ export function definitionOf(record: ScheduleRecord): Schedule {
 export async function readSchedules(store: NamespaceStore): Promise<ScheduleRecord[]> {
   const records = await readPacked<ScheduleRecord>(store, "schedules");
   return [...records.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+/** The first schedules whose next tick is due within `aheadMs`. */
+export async function schedulesDueWithin(store: NamespaceStore, aheadMs: number): Promise<ScheduleRecord[]> {
+  const [seconds, micros] = await store.redis.time();
+  const dueBy = Number(seconds) * 1000 + Number(micros) / 1000 + aheadMs;
+  const names = await store.redis.zrangebyscore(store.key("schedule-agenda"), "-inf", dueBy, "LIMIT", 0, 200);
+  const records = names.length > 0 ? await store.redis.hmgetBuffer(store.key("schedules"), ...names) : [];
+  return records.flatMap((data) => (data ? [packer.unpack(data) as ScheduleRecord] : []));
 }

@@ -1,5 +1,6 @@
 // What each script in lua/ takes and replies. An empty Lua table arrives as an array, also where a map is meant.
 import type { ObjectId, TaskId } from "../../core/ids.js";
+import type { ShapeDemand } from "../../core/scheduling/autoscaling.js";
 import type { Resources } from "../../core/scheduling/resources.js";
 import type { FlowExtra } from "../../core/tasks/flow.js";
 import type { StateBit, WaitKind } from "../../core/tasks/states.js";
@@ -224,6 +225,8 @@ export interface Scripts extends GroupScripts {
   >;
   commit: Script<{ report: NodeReport; outcomes: Outcome[]; closed: number[]; samples: Sample[] }, "ok" | "dead">;
   resync: Script<{ node: string; upTo: number; tokens: number[]; held: [string, number][] }, number[]>;
+  drain: Script<{ node: string; idleMs?: number }, "ok" | "busy" | "unknown">;
+  demand: Script<{ aheadMs: number }, ShapeDemand[]>;
   leave: Script<{ node: string }, "ok">;
 
   chores: Script<object, boolean>;

@@ -77,7 +77,14 @@ export class Node {
     const record = () => {
       const holdings = condense(this.scheduler.holdings());
       const executors = this.runner.pool.executors.size;
-      return { host: hostname(), pid: process.pid, fetchedBytes: cache.fetchedBytes, executors, holdings };
+      return {
+        name: options.name,
+        host: hostname(),
+        pid: process.pid,
+        fetchedBytes: cache.fetchedBytes,
+        executors,
+        holdings,
+      };
     };
     this.lease = new Lease(
       store,

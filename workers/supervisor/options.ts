@@ -3,6 +3,7 @@ import type { Resources } from "../../core/scheduling/resources.js";
 
 export interface WorkerOptions {
   namespace: string;
+  name?: string;
   total: Resources;
   /** The environment of executors, with the fleet's own secrets taken out. */
   env: NodeJS.ProcessEnv;

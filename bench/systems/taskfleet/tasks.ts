@@ -4,6 +4,8 @@ import { burnOneMs } from "../burn.js";
 
 export const echo = task("echo", (value: number) => value);
 
+export const pid = task("pid", () => process.pid);
+
 export const add = task("add", (a: number, b: number) => a + b);
 
 export const blend = task(

@@ -99,7 +99,7 @@ async function wait(context: CallContext, request: WaitGroupRequest): Promise<St
   }
 }
 
-function toGroup({ id, name, strategy, bundles, state, nodes, owner, createdAt }: StoredGroup): Group {
+export function toGroup({ id, name, strategy, bundles, state, nodes, owner, createdAt }: StoredGroup): Group {
   return {
     id,
     name,

@@ -1,5 +1,8 @@
+import { FleetError, quote } from "../../../core/errors.js";
 import { toAmounts } from "../../../core/scheduling/resources.js";
 import { liveNodes } from "../../store/queries.js";
+import { readDemand } from "../demand.js";
+import { toGroup } from "./group-service.js";
 import type { Handlers } from "./handler.js";
 
 export const nodeService: Handlers<"NodeService"> = {
@@ -16,6 +19,28 @@ export const nodeService: Handlers<"NodeService"> = {
           joinedAtMs: joinedAt,
         })),
       };
+    },
+  },
+  GetDemand: {
+    role: "read",
+    async unary({ namespace }, { aheadMs = 0 }) {
+      const { shapes, groups } = await readDemand(namespace, aheadMs);
+      return {
+        shapes: shapes.map(({ demand, workMs, ...counts }) => ({
+          ...counts,
+          resources: toAmounts(demand),
+          workMs: Math.ceil(workMs),
+        })),
+        groups: groups.map(toGroup),
+      };
+    },
+  },
+  DrainNode: {
+    role: "admin",
+    async unary({ namespace }, { nodeId = "", ifIdleForMs }) {
+      const verdict = await namespace.store.run("drain", { node: nodeId, idleMs: ifIdleForMs });
+      if (verdict !== "unknown") return { draining: verdict === "ok" };
+      throw new FleetError("NOT_FOUND", `No live node has the ID ${quote(nodeId)}. See \`taskfleet nodes\`.`);
     },
   },
 };

@@ -9,6 +9,7 @@ if not offer then return Script.answer({ dead = true }) end
 
 redis.call("ZADD", Nodes.LEASES, NOW + LEASE_MS, node)
 INPUT.record.joinedAt = (Nodes.records:get(node) or {}).joinedAt or NOW
+INPUT.record.idle = { since = Nodes.idleSince(offer), sequence = offer.sequence }
 Nodes.records:set(node, INPUT.record)
 if INPUT.draining then Nodes.drain(offer) end
 

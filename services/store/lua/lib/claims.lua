@@ -94,6 +94,10 @@ function Claims.close(node, tokens)
   Script.callInSlices("HDEL", claimsOf(node), tokens)
 end
 
+function Claims.any(node)
+  return redis.call("EXISTS", claimsOf(node)) == 1
+end
+
 function Claims.tokens(node)
   local tokens = redis.call("HKEYS", claimsOf(node))
   for i, token in ipairs(tokens) do tokens[i] = tonumber(token) end

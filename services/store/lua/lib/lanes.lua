@@ -98,6 +98,20 @@ function Lanes.unpark(name, order)
   if queue.node and not Nodes.offerOf(queue.node) then Chores.add("evacuate", queue.node) end
 end
 
+--- For reading: the queue's next lanes in turn, each with its `length`.
+function Lanes.first(queue, count)
+  local lanes = {}
+  for i, name in ipairs(redis.call("ZRANGE", orderOf(queue), 0, count - 1)) do
+    lanes[i] = parse(queue, name)
+    lanes[i].length = redis.call("LLEN", listOf(name))
+  end
+  return lanes
+end
+
+function Lanes.peek(lane, count)
+  return redis.call("LRANGE", listOf(lane.name), 0, count - 1)
+end
+
 --- The first lane, among the next few in turn, for which `accept(lane)` holds.
 function Lanes.next(queue, accept)
   for _, name in ipairs(redis.call("ZRANGE", orderOf(queue), 0, queue.node and 63 or 0)) do

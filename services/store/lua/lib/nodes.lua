@@ -145,6 +145,16 @@ function Nodes.join(node, total, size)
   Notices.broadcast("nodes", node)
 end
 
+--- Since when the node has had no claim, bundle or queued task, as its heartbeats found; nil if it has one now.
+function Nodes.idleSince(offer)
+  if offer.reserved or Claims.any(offer.node) or (Queues.placed:get("node-" .. offer.node) or { ready = 0 }).ready > 0 then
+    return nil
+  end
+  -- Each claim is a numbered message, so one that came and went between two heartbeats still shows.
+  local last = (Nodes.records:get(offer.node) or {}).idle
+  return last and last.sequence == offer.sequence and last.since or NOW
+end
+
 --- The node gets no more work, and what is queued for it is taken back.
 function Nodes.drain(offer)
   if offer.draining then return end

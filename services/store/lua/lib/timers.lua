@@ -24,6 +24,15 @@ function Timers.fire()
   for _, timer in ipairs(due) do Chores.add(string.match(timer, "^(%a+):(.*)$")) end
 end
 
+--- The arguments of those timers of this kind that are among the next few due by then.
+function Timers.dueBy(time, kind)
+  local arguments = {}
+  for _, timer in ipairs(redis.call("ZRANGEBYSCORE", TIMERS, "-inf", time, "LIMIT", 0, 2000)) do
+    arguments[#arguments + 1] = string.match(timer, "^" .. kind .. ":(.*)$")
+  end
+  return arguments
+end
+
 --- Milliseconds until the next is due, or nil.
 function Timers.untilNext()
   local dueAt = tonumber(redis.call("ZRANGE", TIMERS, 0, 0, "WITHSCORES")[2])
