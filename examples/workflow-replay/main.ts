@@ -1,6 +1,6 @@
 // Replays a WfFormat trace with scaled sleeps and sizes, and compares the run with an ideal list schedule.
 //   taskfleet dev examples/workflow-replay/index.ts --cpus 8
-//   node dist/examples/workflow-replay/main.js TRACE.json [--seconds 10] [--megabytes 20] [--mapper OPT_COMP]
+//   node dist/examples/workflow-replay/main.js TRACE.json [--seconds 10] [--megabytes 20] [--mapper AGENT]
 import { readFile } from "node:fs/promises";
 import { parseArgs } from "node:util";
 import { type Mapper, nodes } from "taskfleet";
@@ -15,7 +15,7 @@ async function main(): Promise<void> {
     options: {
       seconds: { type: "string", default: "10" },
       megabytes: { type: "string", default: "20" },
-      mapper: { type: "string", default: "OPT_COMP" },
+      mapper: { type: "string", default: "AGENT" },
     },
   });
   const [path, seconds, megabytes] = [positionals[0], Number(values.seconds), Number(values.megabytes)];
