@@ -1,5 +1,4 @@
 import { FleetError } from "../core/errors.js";
-import { slices } from "../core/slices.js";
 import { currentClient } from "./connect.js";
 import { type GetOptions, Ref, waitLimits } from "./ref.js";
 
@@ -42,11 +41,7 @@ export async function wait<R extends Ref>(
 
 /** Releases objects before their retention ends. Each stays for as long as an unfinished task needs it. */
 export async function free(refs: Ref | readonly Ref[]): Promise<void> {
-  const client = currentClient();
-  const ids = checkRefs(refs instanceof Ref ? [refs] : refs, "free").map((one) => one.id);
-  // The tasks that were given these objects must be recorded first, so that they hold on to them.
-  await client.settled();
-  for (const objectIds of slices(ids, 50_000)) await client.transport.call("ObjectService", "Free", { objectIds });
+  await currentClient().free(checkRefs(refs instanceof Ref ? [refs] : refs, "free").map((one) => one.id));
 }
 
 /** Resolves when all that was submitted so far is stored. Rejects if some of it was refused and nobody has heard. */

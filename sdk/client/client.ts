@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { FleetError, hasReason } from "../../core/errors.js";
 import { type ObjectId, putId, type TaskId } from "../../core/ids.js";
 import { OWNER_LEASE_MS } from "../../core/owners.js";
 import { Turnstile } from "../../core/signals.js";
+import { slices } from "../../core/slices.js";
 import { encodeValue } from "../../core/values/codec.js";
 import type { Result } from "../../proto/gen/index.js";
 import type { MethodName, RequestOf, ResponseOf, ServiceName } from "../../proto/methods.js";
@@ -22,6 +24,8 @@ export interface ClientOptions {
 }
 
 const CLOSED = new FleetError("ABORTED", "The connection was closed, or the task that made this call has ended.");
+/** Submissions that are unanswered for this long may be waiting for room in the store. */
+const HELD_UP_MS = 1000;
 
 /** One parent's dealings with the fleet. */
 export class Client {
@@ -36,6 +40,7 @@ export class Client {
   private puts = 0;
   private sequences = 0;
   private closedBy: FleetError | undefined;
+  private heldUp: Promise<(id: string) => boolean> | undefined;
 
   constructor(
     readonly transport: Transport,
@@ -134,6 +139,22 @@ export class Client {
     this.channel.release(refs.map((ref) => ref.id));
   }
 
+  /**
+   * The tasks that were given these objects must be recorded first, so that they hold on to them. If that takes long,
+   * the other objects go ahead: they may be what takes up the room that the tasks are waiting for.
+   */
+  async free(ids: readonly string[]): Promise<void> {
+    const send = async (some: readonly string[]) => {
+      for (const objectIds of slices(some, 50_000)) await this.transport.call("ObjectService", "Free", { objectIds });
+    };
+    const settled = this.settled();
+    const isMentioned = this.unacknowledged > 0 && (await Promise.race([settled, this.mentionsLater()]));
+    if (!isMentioned) return send(ids);
+    await send(ids.filter((id) => !isMentioned(id)));
+    const rest = ids.filter(isMentioned);
+    if (rest.length > 0) await settled.then(() => send(rest));
+  }
+
   /** Makes a call that names these Refs, once their tasks are recorded. */
   async callAbout<S extends ServiceName, M extends MethodName<S>>(
     refs: readonly Ref[],
@@ -177,6 +198,15 @@ export class Client {
   async stored(submission: Submission | undefined): Promise<void> {
     await new Promise<void>((resolve) => whenSettled(submission, resolve));
     if (submission?.error) throw this.heard(submission.error);
+  }
+
+  /** One pass over the outbox serves all who ask meanwhile. */
+  private mentionsLater(): Promise<(id: string) => boolean> {
+    this.heldUp ??= sleep(HELD_UP_MS, undefined, { ref: false }).then(() => {
+      this.heldUp = undefined;
+      return this.channel.outbox.mentions();
+    });
+    return this.heldUp;
   }
 
   private heard(error: unknown): unknown {

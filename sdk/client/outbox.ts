@@ -124,10 +124,26 @@ export class Outbox {
     }
   }
 
+  /** Tells whether a submission that is now unsettled makes an object, or refers to it. */
+  mentions(): (id: string) => boolean {
+    const [made, named] = [new Set<string>(), new Set<string | undefined>()];
+    for (const { id, spec, put } of this.unsettled()) {
+      if (spec) made.add(rowKey(id));
+      for (const { objectId, slots = [], holds = [] } of spec?.args ?? [put?.value ?? {}]) {
+        for (const other of [objectId, ...slots.map((slot) => slot.objectId), ...holds]) named.add(other);
+      }
+    }
+    return (id) => named.has(id) || made.has(rowKey(id as TaskId));
+  }
+
   failAll(error: FleetError): void {
-    const all = [...this.frames.flatMap((frame) => [...frame.tasks, ...frame.puts]), ...this.queue.slice(this.next)];
+    const all = this.unsettled();
     [this.frames, this.queue, this.next] = [[], [], 0];
     for (const submission of all) this.settle(submission, error);
+  }
+
+  private unsettled(): Submission[] {
+    return [...this.frames.flatMap((frame) => [...frame.tasks, ...frame.puts]), ...this.queue.slice(this.next)];
   }
 
   /** A task that depends on a refused one is refused for the same reason, which says more than "unknown reference". */
