@@ -2,7 +2,13 @@ import type { Redis } from "ioredis";
 import { readInfo } from "./connection.js";
 
 /** Shares of Redis's ceiling at which taskfleet acts. What lies above the last is left for running work. */
-export const PRESSURE = { trimHistory: 0.5, spillResults: 0.6, refuseClients: 0.75, refuseChildren: 0.88 } as const;
+export const PRESSURE = {
+  trimHistory: 0.5,
+  spillResults: 0.6,
+  refuseClients: 0.75,
+  refuseChildren: 0.88,
+  bypassTickets: 0.95,
+} as const;
 
 const STALE_MS = 250;
 const STALE_BYTES = 1024 * 1024;

@@ -10,6 +10,8 @@ export interface NodeReport {
   node: string;
   seen: number;
   free: Resources;
+  /** Redis is too full for BullMQ to deliver, so the node takes backlogs by hand-off. */
+  unticketed?: true;
   /** What it has kept out of `free` for placement groups, and what their tasks hold, by bundle. */
   withheld?: Resources;
   used?: Record<string, Resources>;

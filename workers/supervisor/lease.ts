@@ -83,6 +83,7 @@ export class Lease {
   }
 
   private async beat(join?: { total: Resources; size: string }): Promise<void> {
+    void this.store.store.memory.refresh();
     const report = this.listener.report();
     const input = { report, record: this.listener.record(), draining: this.draining, join };
     const reply = await this.store.run("heartbeat", input);

@@ -8,6 +8,7 @@ import type { Failure } from "../../proto/gen/index.js";
 import type { Namespace } from "../../services/api/namespace.js";
 import type { PreparedTask } from "../../services/api/submission/prepare.js";
 import { tracer } from "../../services/host/tracing.js";
+import { PRESSURE } from "../../services/store/memory.js";
 import { newSubscriberId } from "../../services/store/namespace-store.js";
 import type { Claim, NodeMessage, NodeReport, QueueNews } from "../../services/store/node-protocol.js";
 import { Attempts } from "./attempts.js";
@@ -117,7 +118,10 @@ export class Node {
   report(forQueue?: string): NodeReport {
     this.offerGrew = false;
     const free = this.draining ? {} : this.pullers.available(this.scheduler.offer, forQueue);
-    return { node: this.id, seen: this.lease.seen, free, ...this.scheduler.bundles.report() };
+    const report: NodeReport = { node: this.id, seen: this.lease.seen, free, ...this.scheduler.bundles.report() };
+    const { usedBytes, ceilingBytes } = this.namespace.store.store.memory;
+    if (usedBytes > ceilingBytes * PRESSURE.bypassTickets) report.unticketed = true;
+    return report;
   }
 
   submitted(tasks: readonly PreparedTask[]): void {

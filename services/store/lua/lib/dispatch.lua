@@ -44,6 +44,7 @@ end
 
 --- Whether the node should rather be pulling tickets that were issued before.
 local function owesTickets(offer, backlogs)
+  if offer.unticketed then return false end
   for _, queue in ipairs(backlogs) do
     if queue.tickets > 0 and queue.ready > 0 and Nodes.room(offer.free, queue.demand) > 0 then return true end
   end
@@ -70,6 +71,10 @@ function Dispatch.run()
   Lanes.flush()
   Throttles.reopen()
   if Nodes.caller then Queues.open("node-" .. Nodes.caller) end
+  -- BullMQ's own scripts fail in a full Redis, and only finishing the backlog can make room.
+  if Nodes.caller and Nodes.offers:get(Nodes.caller).unticketed then
+    for _, queue in ipairs(Queues.shared:all()) do Queues.open(queue.name) end
+  end
   -- Work that can run on one node only has the first call on that node.
   for _, placed in ipairs({ true, false }) do
     for _, queue in ipairs(Queues.touched) do

@@ -118,7 +118,7 @@ function Nodes.report(report)
   offer.grants, offer.free, offer.at = unseen, report.free, NOW
   if report.withheld or offer.reserved or offer.used then Bundles.reconcile(offer, report) end
   save(offer)
-  Nodes.caller = report.node
+  Nodes.caller, offer.unticketed = report.node, report.unticketed
   return offer
 end
 
