@@ -1,4 +1,5 @@
 // One call of `get` or `wait`, from its start to its end by result, failure, timeout or signal.
+import { setMaxListeners } from "node:events";
 import { FleetError } from "../../core/errors.js";
 import { errorOf } from "../../core/failure.js";
 import { after } from "../../core/signals.js";
@@ -63,7 +64,7 @@ export function getValues(
         ref.isReady = true;
         const value = fromLiteral(result);
         if (value) return accept(position, value);
-        downloads ??= new AbortController();
+        if (!downloads) setMaxListeners(0, (downloads = new AbortController()).signal);
         download(ref.id, downloads.signal).then((large) => accept(position, large), fail);
       },
     };

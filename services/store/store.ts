@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { Redis } from "ioredis";
 import { FleetError } from "../../core/errors.js";
 import { checkNamespace } from "../../core/names.js";
@@ -37,6 +38,7 @@ export class Store {
     readonly log: Logger,
   ) {
     this.memory = new MemoryGauge(redis);
+    setMaxListeners(0, this.closing.signal);
     this.tokens = new TokenTable(redis);
     let wasReady = true;
     redis.on("reconnecting", () => {
