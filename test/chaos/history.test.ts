@@ -19,8 +19,8 @@ function soundHistory(): History {
 
 const failed = (label, reason) => ({ label, reason, message: "" });
 
-describe("the chaos checker", () => {
-  test("accepts a sound history", () => {
+describe("a chaos history", () => {
+  test("the checker accepts a sound history", () => {
     expect(check(soundHistory())).toEqual([]);
   });
 
@@ -39,7 +39,7 @@ describe("the chaos checker", () => {
     ["a second run of an at-most-once task", "ran twice", ({ starts }) => starts.push("c")],
   ];
 
-  test.each(corruptions)("finds %s", (_, kind, corrupt) => {
+  test.each(corruptions)("the checker finds %s", (_, kind, corrupt) => {
     const history = soundHistory();
     corrupt(history);
     expect(check(history).map((violation) => violation.kind)).toEqual([kind]);

@@ -18,33 +18,40 @@ export interface Plan {
   gapMs: number;
 }
 
-/** When the faults are over, a task is stuck if nothing at all has ended for this long. */
-const STUCK_MS = 60_000;
-const MOST_AT_ONCE = 4;
+/** Far longer than any fault lasts: if nothing at all has ended for this long, what is left is stuck. */
+const STUCK_MS = 90_000;
+const FAULTS_AT_ONCE = 4;
+/** Keeps a slow machine from falling ever further behind. */
+const ROUNDS_AT_ONCE = 16;
 
 /** Runs workloads under faults, heals the cluster, and has a new client read every result again. */
 export async function runChaos(cluster: Cluster, plan: Plan): Promise<{ history: History; faults: string[] }> {
   const { fleet, address } = cluster;
   const history: History = { calls: [], readings: [], starts: [] };
-  const dice = new Dice(plan.seed);
-  const rounds: Promise<unknown>[] = [];
   const errors: unknown[] = [];
+  const [rounds, strikes] = [new Set<Promise<unknown>>(), new Set<Promise<unknown>>()];
+  const track = (open: Set<Promise<unknown>>, work: Promise<unknown>) => {
+    const tracked = work.catch((error: unknown) => errors.push(error)).finally(() => open.delete(tracked));
+    open.add(tracked);
+  };
+
+  let started = 0;
+  let moving = true;
   const nextWorkload = cycle(Object.keys(WORKLOADS), new Dice(`${plan.seed}:workloads`));
-  const startRound = () => {
-    const kind = nextWorkload();
-    const round = new Round(`${kind}-${rounds.length}`, plan.seed, fleet, history);
-    const run = async () => {
-      await WORKLOADS[kind]!(round);
-      await round.settled();
-    };
-    rounds.push(run().catch((error: unknown) => errors.push(error)));
+  const play = async (kind: string) => {
+    const round = new Round(`${kind}-${started++}`, plan.seed, fleet, history);
+    await WORKLOADS[kind]!(round);
+    await round.settled();
+  };
+  const startRound = async () => {
+    if (rounds.size >= ROUNDS_AT_ONCE) moving = await whileMoving(Promise.race(rounds), history);
+    if (moving) track(rounds, play(nextWorkload()));
   };
 
   const faults: string[] = [];
-  const active = new Set<Promise<unknown>>();
   const held = new Set<object>();
   const calledOff: string[] = [];
-  const nextFault = cycle(Object.keys(FAULTS), dice);
+  const nextFault = cycle(Object.keys(FAULTS), new Dice(`${plan.seed}:faults`));
   const strike = async (name: string, dice: Dice) => {
     let victim: object | undefined;
     const take = <T extends object>(candidates: readonly T[]) => {
@@ -52,32 +59,30 @@ export async function runChaos(cluster: Cluster, plan: Plan): Promise<{ history:
       if (victim) held.add(victim);
       return victim as T | undefined;
     };
+    await sleep(dice.below(plan.gapMs / 2));
     ((await FAULTS[name]!({ cluster, dice, take })) ? faults : calledOff).push(name);
     held.delete(victim!);
   };
 
   fleet.connect({ address });
-  for (let step = 0; faults.length < plan.faults && errors.length === 0; step++) {
-    const begun = faults.length + active.size;
-    if (begun < plan.faults && active.size < MOST_AT_ONCE) {
+  const isShort = () => faults.length < plan.faults || history.calls.length < plan.tasks;
+  for (let step = 0; isShort() && moving && errors.length === 0; step++) {
+    const begun = faults.length + strikes.size;
+    if (begun < plan.faults && strikes.size < FAULTS_AT_ONCE) {
       const name = (step % 2 === 0 && calledOff.shift()) || nextFault();
-      const fault = sleep(dice.below(plan.gapMs / 2))
-        .then(() => strike(name, new Dice(`${plan.seed}:${step}`)))
-        .catch((error: unknown) => errors.push(error))
-        .finally(() => active.delete(fault));
-      active.add(fault);
+      track(strikes, strike(name, new Dice(`${plan.seed}:${step}`)));
     }
-    // In several bursts, so that work is being submitted, run and read whenever a fault comes.
+    // In bursts, so that work is being submitted, run and read whenever a fault comes.
+    await startRound();
     for (let burst = 1; burst <= 4; burst++) {
       const due = (plan.tasks * Math.min(plan.faults, begun + burst / 4)) / plan.faults;
-      if (burst === 1) startRound();
-      while (history.calls.length < due) startRound();
+      while (moving && history.calls.length < due) await startRound();
       await sleep(plan.gapMs / 4);
     }
   }
-  await Promise.all(active);
+  await Promise.all(strikes);
 
-  if (await whileMoving(Promise.all(rounds), history)) {
+  if (moving && (await whileMoving(Promise.all(rounds), history))) {
     fleet.connect({ address });
     for (const calls of slices(history.calls, 5000)) {
       const reread = Promise.all(calls.map(({ id, label }) => read(ref(id), label, history)));

@@ -22,13 +22,13 @@ export const graph: Workload = (round) => {
   const { dice } = round;
   const made: { ref: Ref<Stamp>; digest: string }[] = [];
   const reach = dice.pick([1, 8, 400]);
-  for (let count = 100 + dice.below(400); count > 0; count--) {
+  for (let count = 200 + dice.below(1200); count > 0; count--) {
     const label = round.label();
     const near = made.slice(-reach);
     const inputs = Array.from({ length: Math.min(near.length, dice.below(4)) }, () => dice.pick(near));
     const refs = inputs.map((input) => input.ref);
-    const quickOrLarge = dice.oneIn(150) ? large : quick;
-    const ref = dice.oneIn(60) ? slow.remote(label, refs, dice.below(300)) : quickOrLarge.remote(label, refs);
+    const quickOrLarge = dice.oneIn(300) ? large : quick;
+    const ref = dice.oneIn(120) ? slow.remote(label, refs, dice.below(300)) : quickOrLarge.remote(label, refs);
     const digest = digestOf(label, inputs);
     made.push({ ref, digest });
     round.expect(ref, { label, digest });

@@ -5,6 +5,8 @@ import { atMostOnce } from "./at-most-once.js";
 import { cancellation } from "./cancellation.js";
 import { family } from "./family.js";
 import { graph } from "./graph.js";
+import { grouped } from "./groups.js";
+import { limits } from "./limits.js";
 import { lineage } from "./lineage.js";
 import { retries } from "./retries.js";
 import { reuse } from "./reuse.js";
@@ -19,4 +21,6 @@ export const WORKLOADS: Record<string, Workload> = {
   lineage,
   durableActor,
   plainActor,
+  grouped,
+  limits,
 };
