@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
 import { ambient } from "../../sdk/ambient.js";
@@ -145,7 +146,8 @@ export class Fleet {
   async stop(): Promise<void> {
     const servers = [...this.workers, ...this.gateways];
     try {
-      await this.connection?.close().catch(() => {});
+      // After a failure its submissions may never be answered, and the servers must be stopped all the same.
+      await Promise.race([this.connection?.close().catch(() => {}), sleep(20_000, undefined, { ref: false })]);
       this.api?.close();
       const isLive = (program: Program) => program.isRunning;
       if (this.gateways.some(isLive)) await auditStore(this.store, this.blobs, this.workers.some(isLive));
