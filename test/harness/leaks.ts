@@ -6,19 +6,27 @@ import { until } from "./until.js";
 
 const PREFIX = "tf:{default}:";
 
-/** What a namespace keeps when it has no tasks: its settings, its code, its live nodes and BullMQ's counters. */
-const LASTING =
-  /^(format|deployments|current-version|version-records|version-history|measures|maintained-at|owners-resumed-at|unowned-blobs|leases|nodes|offers|node-sizes|idle-nodes|bull:[\w-]+:(meta|id|events|marker|stalled-check))$/;
+/** What a namespace keeps when it has no tasks: its settings, its counters, its code and its live nodes. */
+const LASTING = [
+  /^(format|maintained-at|owners-resumed-at|measures|unowned-blobs|group-turns|group-losses)$/,
+  /^(deployments|current-version|version-records|version-history)$/,
+  /^(leases|nodes|offers|node-sizes|idle-nodes)$/,
+  /^bull:[\w-]+:(meta|id|events|marker|stalled-check)$/,
+];
 
 /** Waits until the store holds no trace of any task, object or dead node. The gateways' retention must be short. */
 export async function untilEmpty({ store, blobs }: Fleet, timeoutMs?: number): Promise<void> {
+  // A removed group is remembered for an hour, which is cut short here.
+  for (const timer of await store.zrange(`${PREFIX}timers`, "0", "-1")) {
+    if (timer.startsWith("forgetGroup:")) await store.zadd(`${PREFIX}timers`, "XX", 0, timer);
+  }
   const isEmpty = async () => {
     const live = await store.hkeys(`${PREFIX}nodes`);
     const left: string[] = [];
     for (const key of await store.keys(`${PREFIX}*`)) {
       const name = key.slice(PREFIX.length);
       const node = /^bull:node-(\w+):/.exec(name)?.[1];
-      const lasts = LASTING.test(name) && (!node || live.includes(node));
+      const lasts = LASTING.some((pattern) => pattern.test(name)) && (!node || live.includes(node));
       if (!lasts && (await store.pttl(key)) === -1) left.push(name);
     }
     deepStrictEqual(left, [], `These keys are left: ${left.slice(0, 20).join(", ")}`);
