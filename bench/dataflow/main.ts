@@ -3,8 +3,8 @@ import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Argument, Command } from "commander";
+import { BenchFleet } from "../fleet.js";
 import { countWords, gather, joinFiles } from "./batches.js";
-import { BenchFleet } from "./fleet.js";
 import type { Setting } from "./setting.js";
 import { latency, recovery, throughput } from "./streams.js";
 
@@ -31,7 +31,7 @@ mkdirSync(inputs, { recursive: true });
 try {
   for (const [name, run] of Object.entries(RUNS)) {
     if (command.args.length > 0 && !command.args.includes(name)) continue;
-    const fleet = new BenchFleet();
+    const fleet = new BenchFleet({ entry: new URL("./graphs.js", import.meta.url) });
     try {
       await fleet.start();
       console.log(`${name}: ${await run({ ...options, fleet, inputs })}`);

@@ -1,4 +1,4 @@
-import type { BenchFleet } from "./fleet.js";
+import type { BenchFleet } from "../fleet.js";
 
 export interface Setting {
   fleet: BenchFleet;

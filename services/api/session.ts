@@ -24,6 +24,8 @@ const RESPONSE_BYTES = 1024 * 1024;
 /** A client that has more than this unanswered is not read from. The SDK keeps well below it. */
 const MAX_BACKLOG = 16;
 const FULL_RETRY_MS = 100;
+/** The caller of a lone task is waiting for its result, so the acknowledgement may as well share that message. */
+const ACK_PATIENCE_MS = 2;
 
 const idsOf = ({ record, resolved }: PreparedTask) => returnIds(record.id, resolved.profile.returns);
 
@@ -33,6 +35,7 @@ export class Session {
   private readonly readiness: Interest;
   private response: SessionResponse | undefined;
   private responseBytes = 0;
+  private lateFlush: NodeJS.Timeout | undefined;
   /** Requests are recorded one after another, which is what keeps a caller's actor calls in order. */
   private recording: Promise<void> = Promise.resolve();
   private backlog = 0;
@@ -130,7 +133,9 @@ export class Session {
       else for (const id of idsOf(task)) this.values.forget(id);
     }
     for (const warning of receipts.warnings) this.warn(warning, warning);
-    (this.outgoing().acknowledgements ??= []).push({
+    const isLoneCall = tasks.length === 1 && !puts?.length && receipts.refusedTasks.size === 0;
+    const resultIsNear = isLoneCall && tasks[0]?.deliver && this.values.size > 0;
+    (this.outgoing(resultIsNear ? ACK_PATIENCE_MS : 0).acknowledgements ??= []).push({
       sequence,
       refusedTasks: refusals(receipts.refusedTasks),
       refusedPuts: refusals(receipts.refusedPuts),
@@ -162,18 +167,22 @@ export class Session {
     if (this.responseBytes > RESPONSE_BYTES) this.flush();
   }
 
-  private outgoing(): SessionResponse {
-    if (!this.response) {
-      this.response = {};
+  /** The response that is being filled. It is sent at the end of this turn, unless all in it can wait. */
+  private outgoing(patienceMs = 0): SessionResponse {
+    if (patienceMs > 0 && !this.response) this.lateFlush = setTimeout(() => this.flush(), patienceMs);
+    else if (!this.response || this.lateFlush) {
+      clearTimeout(this.lateFlush);
+      this.lateFlush = undefined;
       process.nextTick(() => this.flush());
     }
+    this.response ??= {};
     return this.response;
   }
 
   private flush(): void {
     const { response } = this;
     if (!response || this.context.signal.aborted) return;
-    [this.response, this.responseBytes] = [undefined, 0];
+    [this.response, this.responseBytes, this.lateFlush] = [undefined, 0, undefined];
     if (!this.stream.send(response)) {
       this.readerIsBehind = true;
       this.adjustThrottle();
