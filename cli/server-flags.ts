@@ -35,6 +35,7 @@ export interface WorkerFlags {
   cpus: number;
   resource?: string[];
   passEnv?: string[];
+  scheduler?: string;
   cacheDir: string;
   cacheSize: number;
   executorMemory: number;
@@ -85,6 +86,7 @@ export function workerFlags(): Option[] {
     flag("--cpus <count>", "CPUs to offer", wholeNumber(1, 4096)).default(availableParallelism(), "all"),
     flag("--resource <name=amount>", "another resource to offer, such as gpu=1 or memory=8GB; may be repeated", list),
     flag("--pass-env <name>", "a variable for tasks that would be held back as the fleet's own; may be repeated", list),
+    flag("--scheduler <file>", "a module whose default export replaces the local scheduling policy"),
     flag("--cache-dir <folder>", "where to keep code and large objects").default(tmpdir(), "the temporary folder"),
     sizeFlag("--cache-size <size>", "the most to keep of large objects that are not in use", "4GB"),
     sizeFlag("--executor-memory <size>", "replace an executor that has grown past this", "1GB"),

@@ -48,7 +48,7 @@ export async function openProbes(host: string, port: number, isReady: () => bool
   return `http://${joinAddress(host, http.port)}`;
 }
 
-export function openWorker(store: Store, flags: StoreFlags & WorkerFlags): Promise<Worker> {
+export async function openWorker(store: Store, flags: StoreFlags & WorkerFlags): Promise<Worker> {
   const options = {
     namespace: flags.namespace,
     name: flags.workerName,
@@ -61,7 +61,9 @@ export function openWorker(store: Store, flags: StoreFlags & WorkerFlags): Promi
     executorIdleMs: flags.executorIdle,
     actorIdleMs: flags.actorIdle,
     killAfterMs: flags.killAfter,
-    createPolicy: () => new DefaultPolicy(),
+    createPolicy: flags.scheduler
+      ? await (await import("./user-policy.js")).loadPolicy(flags.scheduler, store.log)
+      : () => new DefaultPolicy(),
   };
   return startWorker(store, options, () => process.kill(process.pid, "SIGTERM"));
 }

@@ -27,6 +27,7 @@ export const LIMITS = {
   /** Of the variables, package names, paths and files given as text in one runtime environment. */
   runtimeEnvBytes: 64 * KiB,
   bundlesPerGroup: 1000,
+  groupChangesPerRequest: 100,
   /** Placement groups of one namespace that are not removed. */
   groups: 10_000,
   schedules: 1000,

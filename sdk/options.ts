@@ -44,6 +44,8 @@ export interface TaskOptions extends FlowOptions {
   group?: { readonly id: string } | string;
   /** With `group`: the index of the bundle. Default -1, which is any. */
   bundle?: number;
+  /** Give such tasks to the nodes in turn, rather than to whichever has room first. */
+  spread?: boolean;
 }
 
 export interface CallOptions extends TaskOptions {
@@ -84,6 +86,7 @@ const CONVERTERS: Converters = {
     throw new FleetError("INVALID_ARGUMENT", "The option group takes what `await placementGroup(…)` gives.");
   },
   bundle: (bundle) => ({ bundle }),
+  spread: (spread) => ({ spread }),
   transient: () => ({}),
   returns(count) {
     if (Number.isInteger(count) && count >= 1) return {};

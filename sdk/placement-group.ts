@@ -66,7 +66,7 @@ export class PlacementGroup implements AsyncDisposable {
     this.#justCreated = false;
     const client = currentClient();
     await client.settled();
-    await client.transport.call("GroupService", "RemoveGroup", { id: this.id });
+    await client.changeGroup({ remove: { id: this.id } });
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -86,12 +86,12 @@ export async function placementGroup(
   options: GroupOptions = {},
 ): Promise<PlacementGroup> {
   const request = toRequest(bundles, options);
-  const { transport } = currentClient();
+  const client = currentClient();
   const nextId = idsFor(request);
   const owner = options.detached ? undefined : await ownerId();
   for (let tries = ambient.scopes.getStore()?.attempt ?? 0; ; tries--) {
     const id = nextId();
-    const state = stateOf(await transport.call("GroupService", "CreateGroup", { ...request, id, ownerId: owner }));
+    const state = stateOf({ group: await client.changeGroup({ create: { ...request, id, ownerId: owner } }) });
     // Otherwise it is the group of an earlier attempt, which removed it.
     if (state !== "REMOVED" || tries === 0) return new PlacementGroup(id, state);
   }

@@ -1,6 +1,6 @@
 import { isBuiltin } from "node:module";
 import { extname, isAbsolute, relative, resolve } from "node:path";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import type { ImportKind, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import { isNative, packageNameOf, packageOf, projectOf, readManifest } from "./installed-packages.js";
 import { Shipment } from "./shipment.js";
@@ -26,6 +26,9 @@ const STAND_IN = `const anything = () => new Proxy(function () {}, {
   set: () => true, apply: anything, construct: anything, getPrototypeOf: anything,
 });
 module.exports = anything();`;
+
+/** This program's own, so that a scheduler's file needs no project around it. */
+const SCHEDULER_MODULE = fileURLToPath(new URL("../../sdk/scheduler.js", import.meta.url));
 
 /** Marks this plugin's own look-ups, which esbuild hands to the plugin too. */
 const LOOK_UP = Symbol("look-up");
@@ -53,6 +56,7 @@ export class Imports {
     name: "imports",
     setup: (build) => {
       build.onResolve({ filter: /^taskfleet$/ }, () => ({ path: "sdk", namespace: "taskfleet" }));
+      build.onResolve({ filter: /^taskfleet\/scheduler$/ }, () => ({ path: SCHEDULER_MODULE }));
       build.onLoad({ filter: /^/, namespace: "taskfleet" }, () => ({ contents: SDK_MODULE }));
       build.onLoad({ filter: /^/, namespace: "stand-in" }, () => ({ contents: STAND_IN }));
       build.onLoad({ filter: /^/, namespace: "required" }, ({ path }) => ({

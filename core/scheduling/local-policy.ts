@@ -5,7 +5,10 @@ export interface LocalTask {
   readonly function: string;
   /** In units of 1/10,000; `memory` in bytes. */
   readonly demand: Resources;
-  /** The large objects that must be on the node before it can start. */
+  /**
+   * The large objects that must be on the node before it can start. For a task that was only just submitted: all the
+   * objects that it takes, of which those that are small or unfinished do not count as local.
+   */
   readonly objects: readonly string[];
 }
 

@@ -44,9 +44,11 @@ export function place({ strategy, bundles, nodes }: Layout, rooms: readonly Room
   const guests = sortBy(unplaced, (guest) => -share(guest));
   // Nodes with something that the group does not need, such as a GPU, are left for those that do.
   const extras = (host: Host) => Object.keys(host.free).filter((name) => !(name in needed)).length;
-  const coverage = (host: Host) =>
-    Object.entries(needed).reduce((all, [name, n]) => all + (host.free[name] ?? 0) / n, 0);
-  const roomiestFirst = sortBy(sortBy(hosts, extras), (host) => -coverage(host));
+  const coverages = (host: Host) => Object.entries(needed).map(([name, units]) => (host.free[name] ?? 0) / units);
+  // How much of the group a node could take, going by what it is shortest of.
+  const coverage = (host: Host) => Math.min(...coverages(host));
+  const byAnyResource = sortBy(sortBy(hosts, extras), (host) => -Math.max(...coverages(host)));
+  const roomiestFirst = sortBy(byAnyResource, (host) => -coverage(host));
   const plainestFirst = sortBy(roomiestFirst, extras);
 
   const alone = () => {

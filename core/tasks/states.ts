@@ -28,6 +28,8 @@ export const WAIT = {
   RETURNED_REF: 4,
   /** Another task is computing the same cached result. */
   CACHE: 5,
+  /** For a gateway to choose its node. */
+  ROUTE: 6,
   /** A call, behind an earlier one of its caller that lacks an argument. */
   ORDER: 10,
   /** A durable actor that is unloaded until its next call. */

@@ -2,6 +2,7 @@ import type { FleetError } from "../../core/errors.js";
 import type { TaskId } from "../../core/ids.js";
 import type { SessionRequest, SessionResponse } from "../../proto/gen/index.js";
 import type { SessionWire, Transport } from "../transport/transport.js";
+import { GroupChanges } from "./group-changes.js";
 import { asFleetError, Outbox } from "./outbox.js";
 import { Reads } from "./reads.js";
 
@@ -13,6 +14,7 @@ const RELEASES_PER_REQUEST = 200;
 export class Channel {
   readonly outbox: Outbox;
   readonly reads = new Reads(() => this.schedule());
+  readonly groups = new GroupChanges(() => this.schedule());
   private wire: SessionWire | undefined;
   private sequence = 0;
   private scheduled = false;
@@ -59,7 +61,7 @@ export class Channel {
 
   private pump(): void {
     for (;;) {
-      const request = this.outbox.cut(this.sequence + 1) ?? this.reads.cut(this.sequence + 1);
+      const request = this.outbox.cut(this.sequence + 1) ?? this.reads.cut(this.sequence + 1) ?? this.groups.cut();
       if (!request) break;
       this.sequence++;
       this.send(request);
@@ -71,7 +73,7 @@ export class Channel {
   }
 
   private get isIdle(): boolean {
-    return this.outbox.size === 0 && this.reads.isIdle;
+    return this.outbox.size === 0 && this.reads.isIdle && this.groups.isIdle;
   }
 
   private send(request: SessionRequest): void {
@@ -95,6 +97,7 @@ export class Channel {
   private receive(response: SessionResponse): void {
     for (const acknowledgement of response.acknowledgements ?? []) this.outbox.acknowledge(acknowledgement);
     this.reads.receive(response);
+    for (const reply of response.groupReplies ?? []) this.groups.receive(reply);
     for (const warning of response.warnings ?? []) {
       if (this.warned.size < 100 && !this.warned.has(warning)) process.emitWarning(warning, "FleetWarning");
       this.warned.add(warning);
@@ -110,6 +113,7 @@ export class Channel {
       await this.transport.recover(error);
       this.recovering = false;
       this.reads.askAgain();
+      this.groups.sendAgain();
       for (const request of this.outbox.unacknowledged()) this.send(request);
     } catch (final) {
       this.recovering = false;
@@ -121,5 +125,6 @@ export class Channel {
   private fail(error: FleetError): void {
     this.outbox.failAll(error);
     this.reads.failAll(error);
+    this.groups.failAll(error);
   }
 }

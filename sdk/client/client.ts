@@ -5,7 +5,7 @@ import { OWNER_LEASE_MS } from "../../core/owners.js";
 import { Turnstile } from "../../core/signals.js";
 import { slices } from "../../core/slices.js";
 import { encodeValue } from "../../core/values/codec.js";
-import type { Result } from "../../proto/gen/index.js";
+import type { Group, GroupChange, Result } from "../../proto/gen/index.js";
 import type { MethodName, RequestOf, ResponseOf, ServiceName } from "../../proto/methods.js";
 import type { Ref } from "../ref.js";
 import type { Transport } from "../transport/transport.js";
@@ -132,6 +132,10 @@ export class Client {
   /** Sets `isReady` on the Refs that are. */
   wait(refs: readonly Ref[], count: number, limits: WaitLimits): Promise<void> {
     return this.waiting(() => waitUntilReady(this.channel.reads, refs, count, limits));
+  }
+
+  changeGroup(change: GroupChange): Promise<Group | undefined> {
+    return this.closedBy ? Promise.reject(this.closedBy) : this.channel.groups.add(change);
   }
 
   /** For results that nobody can ask for again. */

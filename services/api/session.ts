@@ -3,7 +3,8 @@ import { FleetError, hasReason } from "../../core/errors.js";
 import { failureOf } from "../../core/failure.js";
 import { type ObjectId, parseId, returnIds, type TaskId } from "../../core/ids.js";
 import { checkLimit, LIMITS } from "../../core/limits.js";
-import type { Refusal, SessionRequest, SessionResponse } from "../../proto/gen/index.js";
+import type { GroupChange, Refusal, SessionRequest, SessionResponse } from "../../proto/gen/index.js";
+import { changeGroup } from "./handlers/group-service.js";
 import type { CallContext } from "./namespace.js";
 import { parseObjectIds } from "./objects/free.js";
 import { type Answer, Interest } from "./objects/result-hub.js";
@@ -72,6 +73,7 @@ export class Session {
       }
       checkLimit(this.values.size + this.readiness.size, LIMITS.waitsPerSession, "Objects that a session waits for");
       if (request.free?.length) this.context.namespace.delivered.add(parseObjectIds(request.free));
+      if (request.groupChanges?.length) this.track(this.changeGroups(request.groupChanges));
       if (request.tasks?.length || request.puts?.length) {
         const parent = this.context.task?.id ?? parseId<TaskId>(request.parentId ?? "", "The parent ID");
         this.recording = this.recording.then(() => this.record(request, parent));
@@ -140,6 +142,12 @@ export class Session {
       refusedTasks: refusals(receipts.refusedTasks),
       refusedPuts: refusals(receipts.refusedPuts),
     });
+  }
+
+  private async changeGroups(changes: readonly GroupChange[]): Promise<void> {
+    checkLimit(changes.length, LIMITS.groupChangesPerRequest, "Changes to placement groups in one request");
+    const replies = await Promise.all(changes.map((change) => changeGroup(this.context, change)));
+    (this.outgoing().groupReplies ??= []).push(...replies);
   }
 
   private async submitWhenThereIsRoom(order: Order): Promise<Receipts> {

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { ACTOR_SLOTS } from "../../core/actors/slots.js";
 import { OWNER_LEASE_MS } from "../../core/owners.js";
+import { LOCALITY_BYTES } from "../../core/scheduling/global-scheduler.js";
 import { UNIT } from "../../core/scheduling/resources.js";
 import { LEGAL_MOVES, STATE, type StateName, WAIT } from "../../core/tasks/states.js";
 
@@ -22,6 +23,7 @@ const table = (entries: [string, number][]) => `{ ${entries.map(([key, value]) =
 
 const CONSTANTS = `
 local OWNER_LEASE_MS, OFFER_MS, ACTOR_SLOTS = ${OWNER_LEASE_MS}, ${OFFER_MS}, "${ACTOR_SLOTS}"
+local LOCALITY_BYTES = ${LOCALITY_BYTES}
 local UNIT, LEASE_MS = ${UNIT}, ${LEASE_MS}
 local ${Object.keys(STATE).join(", ")} = ${Object.values(STATE).join(", ")}
 local STATE, WAIT = ${table(Object.entries(STATE))}, ${table(Object.entries(WAIT))}

@@ -56,6 +56,12 @@ export async function liveNodes(store: NamespaceStore): Promise<LiveNode[]> {
   return nodes.sort((a, b) => (a.id < b.id ? -1 : 1));
 }
 
+/** By node: how many tasks are in its own queue. */
+export async function queuedOnNodes(store: NamespaceStore): Promise<Map<string, number>> {
+  const queues = await readPacked<{ node: string; ready: number }>(store, "node-queues");
+  return new Map([...queues.values()].map(({ node, ready }) => [node, ready]));
+}
+
 /** By function name: the typical duration and result size that nodes have measured. */
 export function measures(store: NamespaceStore): Promise<Map<string, Measure>> {
   return readPacked(store, "measures");

@@ -1,6 +1,7 @@
 // What each script in lua/ takes and replies. An empty Lua table arrives as an array, also where a map is meant.
 import type { ObjectId, TaskId } from "../../core/ids.js";
 import type { ShapeDemand } from "../../core/scheduling/autoscaling.js";
+import type { Destination, Traveller } from "../../core/scheduling/global-scheduler.js";
 import type { Resources } from "../../core/scheduling/resources.js";
 import type { FlowExtra } from "../../core/tasks/flow.js";
 import type { StateBit, WaitKind } from "../../core/tasks/states.js";
@@ -25,6 +26,8 @@ export interface RowExtra extends FlowExtra {
   home?: string;
   strict?: boolean;
   movable?: boolean;
+  /** It goes to the nodes in turn. */
+  spread?: boolean;
   /** It shares no batch. */
   alone?: boolean;
   notBefore?: number;
@@ -231,6 +234,10 @@ export interface Scripts extends GroupScripts {
 
   chores: Script<object, boolean>;
   maintain: Script<object, { nextTimerMs?: number; chores: boolean }>;
+  route: Script<
+    { routes: ({ key: string } & Partial<Destination>)[] },
+    { tasks: (Traveller & { key: string })[]; more: boolean }
+  >;
   reissue: Script<{ tickets: string[] }, "ok">;
   sweep: Script<
     { cursor: string; profileCursor: string; retentionMs: number },

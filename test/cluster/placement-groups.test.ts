@@ -1,8 +1,9 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { flush, get, getTask, nodes, type PlacementGroup, placementGroup } from "taskfleet";
 import { afterEach, describe, expect, test } from "vitest";
 import { creator, fibIn, hold, Resident, where } from "../fixtures/groups.js";
 import { ownFleet, sharedFleet } from "../harness/fleet.js";
+import { lines, peak } from "../harness/overlap.js";
 import { Program } from "../harness/processes.js";
 import { until } from "../harness/until.js";
 
@@ -10,7 +11,6 @@ const entry = "test/fixtures/groups.ts";
 const cpus = (count) => ["--cpus", String(count)];
 const times = <T>(count: number, make: (index: number) => T) => Array.from({ length: count }, (_, at) => make(at));
 const bundles = (count, cpu) => times(count, () => ({ cpu }));
-const lines = (file) => (existsSync(file) ? readFileSync(file, "utf8").split("\n").slice(0, -1) : []);
 const freeCpus = async () => (await nodes()).map((node) => node.free?.cpu);
 const reservedCpus = async () => (await nodes()).reduce((sum, node) => sum + (node.reserved?.cpu ?? 0), 0);
 const allFree = () =>
@@ -23,12 +23,6 @@ const allFree = () =>
 async function shape(group: PlacementGroup) {
   const hosts = await group.nodes();
   return [...new Set(hosts)].map((host) => hosts.filter((one) => one === host).length).sort((a, b) => b - a);
-}
-
-/** The most tasks that were between their start and their end at once. */
-function peak(log: string) {
-  let running = 0;
-  return Math.max(...lines(log).map((line) => (running += line[0] === "+" ? 1 : -1)));
 }
 
 describe("on two nodes of 4 CPUs", () => {

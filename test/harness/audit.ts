@@ -140,6 +140,8 @@ async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers:
     (manifest) => manifest.match(/\b[0-9a-f]{32}\b/g) ?? [],
   );
   const known = new Set([...named, ...bundles, ...(await redis.zrange(`${prefix}unowned-blobs`, "0", "-1"))]);
+  for (const key of await redis.hkeys(`${prefix}holders`))
+    ok(named.includes(key), `lost blob ${key} still has holders`);
   const folder = join(blobs, namespace);
   for (const file of existsSync(folder) ? readdirSync(folder) : []) {
     ok(known.has(file.match(/[0-9a-f]{32}/)?.[0] ?? ""), `blob ${file} has leaked`);
@@ -154,7 +156,7 @@ async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers:
     .map((key) => key.slice(prefix.length))
     .filter((key) => !parked.flat().includes(key.slice("lane:".length)));
   const leftovers = keys.filter((key) =>
-    /^(lanes?:|claims:|waiters:|children:|mailbox:|members:|group-backlogs|held:|staged:|chores|outbox|\w+-queues)/.test(
+    /^(lanes?:|claims:|waiters:|children:|mailbox:|members:|unrouted|group-backlogs|held:|staged:|chores|outbox|\w+-queues)/.test(
       key,
     ),
   );

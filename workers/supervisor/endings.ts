@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { failureOf } from "../../core/failure.js";
+import { returnId } from "../../core/ids.js";
 import { isBlob, parseBlob, type StoredText, storeBlob } from "../../core/values/stored.js";
 import type { Namespace } from "../../services/api/namespace.js";
 import type { Done, Failed, ValueFile } from "../link/messages.js";
@@ -32,7 +33,7 @@ export class Endings {
       for (const value of all) if (!isText(value)) rmSync(value.path, { force: true });
       return;
     }
-    const verdict = Promise.all(all.map((value) => this.store(value))).then(
+    const verdict = Promise.all(all.map((value, index) => this.store(value, returnId(attempt.id, index)))).then(
       (texts) => this.verdictOf(attempt, ending, texts, false),
       (error: unknown) => failedVerdict(attempt, failureOf(error)),
     );
@@ -49,9 +50,12 @@ export class Endings {
     await Promise.all(uploads);
   }
 
-  private async store(value: StoredText | ValueFile): Promise<StoredText> {
+  private async store(value: StoredText | ValueFile, id: string): Promise<StoredText> {
     const { cache, namespace } = this.context;
-    return isText(value) ? value : storeBlob(await cache.upload(namespace, value, namespace.store.store.closed));
+    if (isText(value)) return value;
+    const blob = await cache.upload(namespace, value, namespace.store.store.closed);
+    cache.name(id, blob);
+    return storeBlob(blob);
   }
 
   /** `texts` are the values and then the actor's state, if there is one. */

@@ -1,20 +1,22 @@
 import { failureOf } from "../../core/failure.js";
-import type { ObjectId } from "../../core/ids.js";
-import { BundleLedger } from "../../core/scheduling/bundle-ledger.js";
-import type { GpuDevices, GpuShare } from "../../core/scheduling/gpu-devices.js";
+import { ID_LENGTH, type ObjectId } from "../../core/ids.js";
+import type { GpuDevices } from "../../core/scheduling/gpu-devices.js";
+import { GuardedPolicy } from "../../core/scheduling/guarded-policy.js";
 import {
   DefaultPolicy,
+  type Effect,
   type LocalPolicy,
   type LocalTask,
   type NodeEvent,
   type NodeView,
 } from "../../core/scheduling/local-policy.js";
-import { fits, minus, plus, type Resources } from "../../core/scheduling/resources.js";
-import type { Holding } from "../../core/scheduling/starvation.js";
-import type { BlobPointer } from "../../core/values/stored.js";
+import { fits, type Resources } from "../../core/scheduling/resources.js";
+import { type BlobPointer, isBlob, parseBlob } from "../../core/values/stored.js";
 import type { Failure } from "../../proto/gen/index.js";
 import type { Namespace } from "../../services/api/namespace.js";
 import type { PreparedTask } from "../../services/api/submission/prepare.js";
+import type { PutRecord } from "../../services/store/scripts.js";
+import { Ledger } from "./ledger.js";
 import type { ObjectCache } from "./object-cache.js";
 import type { Work } from "./work.js";
 
@@ -28,74 +30,59 @@ export interface SchedulerListener {
 
 /** Work that could start but for resources goes back to its queue after this long: another node may be idle. */
 const PATIENCE_MS = 100;
-/** Work that is expected to take no longer is about to end, so the next batch may already be fetched. */
-const QUICK_US = 35_000;
 
-/** Keeps the node's ledger of resources, tells the policy of events, and carries out its decisions. */
+/** Tells the policy of events, and carries out its decisions. */
 export class LocalScheduler implements NodeView {
-  /** What no started work holds. CPU can be negative for a moment: a task that resumes does not wait for one. */
-  free: Resources;
-  /** What no work holds or is queued for. */
-  offer: Resources;
-  /** Placement groups' share, which is in neither of the two. Their work is counted there. */
-  readonly bundles = new BundleLedger();
-  /** The store gives a bundle only what it has room for, so its work waits for nothing but its objects. */
-  private readonly inBundles = new DefaultPolicy();
-  /** What each work is counted for: in `free` and `offer` once it has started, in `offer` alone before. */
-  private readonly held = new Map<Work, Resources>();
+  readonly ledger: Ledger;
+  /** For work in bundles and calls to actors. The store has given them their room, so they wait only for objects. */
+  private readonly settled = new DefaultPolicy();
   private readonly queued = new Map<Work, { counted: boolean; runnableSince?: number }>();
   private readonly wanted = new Map<ObjectId, { blob: BlobPointer; works: Set<Work>; rebuilding: boolean }>();
-  private readonly gpuShares = new Map<Work, GpuShare>();
+  private fetches = 0;
   private patience: NodeJS.Timeout | undefined;
 
   constructor(
-    readonly total: Resources,
-    private readonly gpus: GpuDevices | undefined,
+    total: Resources,
+    gpus: GpuDevices | undefined,
     private readonly policy: LocalPolicy,
     private readonly cache: ObjectCache,
     private readonly namespace: Namespace,
     private readonly listener: SchedulerListener,
   ) {
-    this.free = this.offer = total;
+    this.ledger = new Ledger(total, gpus, () => listener.roomChanged());
+  }
+
+  get free(): Resources {
+    return this.ledger.free;
   }
 
   isLocal(object: string): boolean {
     const blob = this.wanted.get(object as ObjectId)?.blob;
-    return blob !== undefined && this.cache.has(blob.sha256);
-  }
-
-  /** The offer as it will be when the quick work that is running has ended. */
-  offerSoon(): Resources {
-    let soon = this.offer;
-    for (const [{ claim, overdue, sent, waiting }, held] of this.held) {
-      const quick = claim.expectedUs > 0 && claim.expectedUs <= QUICK_US && sent && !overdue && waiting === 0;
-      if (quick && !claim.bundle) soon = plus(soon, held);
-    }
-    return soon;
-  }
-
-  holdings(): Holding[] {
-    const now = performance.now();
-    return [...this.held].flatMap(([work, held]) => (work.claim.bundle ? [] : [[now - work.startedAt, held]]));
+    return blob ? this.cache.has(blob.sha256) : this.cache.hasObject(object);
   }
 
   /** Takes the sum of the node's bundles. */
   reserve(reserved: Resources): void {
-    this.withhold(this.bundles.reserve(reserved));
-    this.step({ kind: "worker-available" });
+    this.ledger.reserve(reserved);
+    if (this.queued.size > 0) this.step({ kind: "worker-available" });
   }
 
   /** Places on this node the new tasks that the policy keeps. An idle node may still take them away. */
-  submitted(tasks: readonly PreparedTask[], node: string): void {
+  submitted(tasks: readonly PreparedTask[], puts: readonly PutRecord[], node: string): void {
+    for (const { id, text } of puts) if (isBlob(text)) this.cache.name(id, parseBlob(text));
     const candidates = new Map<LocalTask, PreparedTask>();
     for (const task of tasks) {
-      if (task.record.extra?.home || task.resolved.profile.group) continue;
-      const { function: name, demand } = task.resolved.profile;
-      const objects = task.record.needs?.match(/.{40}/g) ?? [];
+      const { extra, owns, needs, inputs = 0 } = task.record;
+      const { function: name, demand, group } = task.resolved.profile;
+      if (group || extra?.home || extra?.spread || extra?.actor || extra?.gate) continue;
+      for (const [id, text] of owns ?? []) this.cache.name(id, parseBlob(text));
+      const objects = needs?.slice(0, inputs * ID_LENGTH).match(/.{40}/g) ?? [];
       candidates.set({ function: name, demand, objects }, task);
     }
     if (candidates.size === 0) return;
-    for (const effect of this.policy.step({ kind: "task-submitted", tasks: [...candidates.keys()] }, this)) {
+    const event = { kind: "task-submitted", tasks: [...candidates.keys()] } as const;
+    for (const effect of this.policy.step(event, this)) {
+      if (effect.kind !== "keep") this.carryOut(effect);
       const record = effect.kind === "keep" && candidates.get(effect.task)?.record;
       if (record) record.extra = { ...record.extra, home: node, movable: true };
     }
@@ -104,7 +91,7 @@ export class LocalScheduler implements NodeView {
   /** Counts the work against the offer from the moment of its claim, before its inputs are known. */
   expect(work: Work): void {
     this.queued.set(work, { counted: true });
-    this.count(work, 1);
+    this.ledger.count(work, 1);
   }
 
   assign(work: Work): void {
@@ -114,10 +101,11 @@ export class LocalScheduler implements NodeView {
       const wanted = this.wanted.get(id) ?? { blob, works: new Set<Work>(), rebuilding: false };
       this.wanted.set(id, wanted);
       wanted.works.add(work);
+      this.cache.name(id, blob);
       this.cache.pin(blob.sha256);
       if (wanted.rebuilding) this.uncount(work);
     }
-    this.step({ kind: "task-assigned", task: work }, work.claim.bundle !== undefined);
+    this.step({ kind: "task-assigned", task: work }, isSettled(work));
     if (this.queued.has(work)) this.patience ??= setInterval(() => this.giveBackOverdue(), PATIENCE_MS / 2);
   }
 
@@ -126,14 +114,14 @@ export class LocalScheduler implements NodeView {
     if (work.isOver) this.letGoOfObjects(work);
     if (work.isOver && this.queued.has(work)) {
       this.dequeue(work);
-      (work.claim.bundle ? this.inBundles : this.policy).withdraw(work);
+      (isSettled(work) ? this.settled : this.policy).withdraw(work);
     } else {
-      const before = this.held.get(work);
+      const before = this.ledger.held.get(work);
       if (!before) return;
       // A task that waits for others gives its CPU back, and keeps the rest.
       const now = work.isOver ? {} : work.active > 0 || work.profile.actor ? work.demand : { ...work.demand, cpu: 0 };
       if (now === before) return;
-      this.hold(work, before, now);
+      this.ledger.hold(work, now);
       if (now === work.demand) return;
     }
     this.step({ kind: "worker-available" });
@@ -145,38 +133,16 @@ export class LocalScheduler implements NodeView {
     for (const work of [...this.queued.keys()].reverse()) this.listener.reject(work);
   }
 
-  private hold(work: Work, before: Resources, now: Resources): void {
-    if (this.gpus) this.withhold(this.holdDevices(work, this.gpus));
-    const { bundle } = work.claim;
-    const more = minus(now, before);
-    this.withhold(bundle ? this.bundles.use(bundle, more, 1) : more);
-    if (work.isOver) this.held.delete(work);
-    else this.held.set(work, now);
-  }
-
-  /** Gives starting work its devices, or takes them back at its end. Returns the change in what is stranded. */
-  private holdDevices(work: Work, gpus: GpuDevices): Resources {
-    const [before, share] = [gpus.stranded, this.gpuShares.get(work)];
-    if (!share) {
-      const taken = gpus.take(work.demand.gpu ?? 0);
-      this.gpuShares.set(work, taken);
-      work.devices = gpus.describe(taken);
-      if (gpus.stranded < before) queueMicrotask(() => this.listener.roomChanged());
-    } else if (work.isOver) {
-      gpus.giveBack(share);
-      this.gpuShares.delete(work);
-    }
-    return { gpu: gpus.stranded - before };
-  }
-
-  private step(event: NodeEvent, inBundles = false): void {
-    const effects = inBundles
-      ? this.inBundles.step(event, { free: this.total, isLocal: (object) => this.isLocal(object) })
+  private step(event: NodeEvent, settled = false): void {
+    const effects = settled
+      ? this.settled.step(event, { free: this.ledger.total, isLocal: (object) => this.isLocal(object) })
       : this.policy.step(event, this);
-    for (const effect of effects) {
-      if (effect.kind === "fetch") this.fetch(effect.object as ObjectId);
-      else if (effect.kind === "start") this.start(effect.task as Work);
-    }
+    for (const effect of effects) this.carryOut(effect);
+  }
+
+  private carryOut(effect: Effect): void {
+    if (effect.kind === "fetch") this.fetch(effect.object as ObjectId);
+    else if (effect.kind === "start") this.start(effect.task as Work);
   }
 
   private start(work: Work): void {
@@ -185,8 +151,7 @@ export class LocalScheduler implements NodeView {
     const hasRoom = work.claim.bundle ? this.queued.get(work)?.counted : fits(work.demand, this.free);
     if (!hasRoom || !this.hasObjects(work)) return this.listener.reject(work);
     this.dequeue(work);
-    work.startedAt = performance.now();
-    this.hold(work, {}, work.demand);
+    this.ledger.hold(work, work.demand);
     this.listener.start(work);
   }
 
@@ -206,17 +171,7 @@ export class LocalScheduler implements NodeView {
     const entry = this.queued.get(work);
     if (!entry?.counted) return;
     entry.counted = false;
-    this.count(work, -1);
-  }
-
-  /** For work that has not started. */
-  private count({ claim, demand }: Work, times: number): void {
-    if (claim.bundle) this.withhold(this.bundles.use(claim.bundle, demand, times));
-    else this.offer = plus(this.offer, demand, -times);
-  }
-
-  private withhold(change: Resources): void {
-    [this.free, this.offer] = [minus(this.free, change), minus(this.offer, change)];
+    this.ledger.count(work, -1);
   }
 
   private fetch(id: ObjectId): void {
@@ -228,10 +183,12 @@ export class LocalScheduler implements NodeView {
       for (const work of wanted.works) this.uncount(work);
       this.listener.roomChanged();
     };
-    this.cache.fetch(this.namespace, id, wanted.blob, onLost).then(
+    this.fetches++;
+    const fetched = this.cache.fetch(this.namespace, id, wanted.blob, onLost).finally(() => this.fetches--);
+    fetched.then(
       () => {
         wanted.rebuilding = false;
-        for (const inBundles of [true, false]) this.step({ kind: "object-available", object: id }, inBundles);
+        for (const settled of [true, false]) this.step({ kind: "object-available", object: id }, settled);
       },
       (error: unknown) => {
         for (const work of wanted.works) if (this.queued.has(work)) this.listener.reject(work, failureOf(error));
@@ -248,7 +205,20 @@ export class LocalScheduler implements NodeView {
     }
   }
 
+  /** Whether only the policy keeps an idle node from its earliest work. */
+  private isStalled(): boolean {
+    const earliest = [...this.queued.keys()].find((work) => work.prepared && !isSettled(work));
+    const isBusy = [...this.ledger.held.keys()].some(
+      (work) => work.active > 0 && !work.profile.actor && !isSettled(work),
+    );
+    return earliest !== undefined && !isBusy && this.fetches === 0 && fits(earliest.demand, this.free);
+  }
+
   private giveBackOverdue(): void {
+    if (this.policy instanceof GuardedPolicy && this.isStalled()) {
+      this.policy.stalled();
+      this.step({ kind: "worker-available" });
+    }
     const now = performance.now();
     for (const [work, entry] of this.queued) {
       if (!work.prepared || !this.hasObjects(work)) continue;
@@ -256,4 +226,8 @@ export class LocalScheduler implements NodeView {
       if (now - entry.runnableSince >= PATIENCE_MS / 2) this.listener.reject(work);
     }
   }
+}
+
+function isSettled({ claim }: Work): boolean {
+  return claim.bundle !== undefined || claim.actor !== undefined;
 }

@@ -11,6 +11,7 @@ import { tracer } from "../../services/host/tracing.js";
 import { PRESSURE } from "../../services/store/memory.js";
 import { newSubscriberId } from "../../services/store/namespace-store.js";
 import type { Claim, NodeMessage, NodeReport, QueueNews } from "../../services/store/node-protocol.js";
+import type { PutRecord } from "../../services/store/scripts.js";
 import { Attempts } from "./attempts.js";
 import { readUnreadInputs, shareInputs, worksOf } from "./claims.js";
 import { Committer } from "./committer.js";
@@ -74,9 +75,9 @@ export class Node {
     const { attempts, committer } = this;
     const changed = this.scheduler.update.bind(this.scheduler);
     this.runner = new Runner({ ...premises, node: this.id, namespace, attempts, committer, changed });
-    this.pullers = new Pullers(store, this.id, this.scheduler, report, () => this.lease.seen);
+    this.pullers = new Pullers(store, this.id, this.scheduler.ledger, report, () => this.lease.seen);
     const record = () => {
-      const holdings = condense(this.scheduler.holdings());
+      const holdings = condense(this.scheduler.ledger.holdings());
       const executors = this.runner.pool.executors.size;
       return {
         name: options.name,
@@ -117,15 +118,20 @@ export class Node {
 
   report(forQueue?: string): NodeReport {
     this.offerGrew = false;
-    const free = this.draining ? {} : this.pullers.available(this.scheduler.offer, forQueue);
-    const report: NodeReport = { node: this.id, seen: this.lease.seen, free, ...this.scheduler.bundles.report() };
+    const free = this.draining ? {} : this.pullers.available(this.scheduler.ledger.offer, forQueue);
+    const report: NodeReport = {
+      node: this.id,
+      seen: this.lease.seen,
+      free,
+      ...this.scheduler.ledger.bundles.report(),
+    };
     const { usedBytes, ceilingBytes } = this.namespace.store.store.memory;
     if (usedBytes > ceilingBytes * PRESSURE.bypassTickets) report.unticketed = true;
     return report;
   }
 
-  submitted(tasks: readonly PreparedTask[]): void {
-    if (!this.draining) this.scheduler.submitted(tasks, this.id);
+  submitted(tasks: readonly PreparedTask[], puts: readonly PutRecord[]): void {
+    if (!this.draining) this.scheduler.submitted(tasks, puts, this.id);
   }
 
   /** Lets running tasks finish until `hurry` aborts. The rest run again elsewhere, and use up no retry. */

@@ -2,6 +2,7 @@ import { createReadStream, mkdirSync, renameSync, rmSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
 import { hasReason } from "../../core/errors.js";
 import type { ObjectId } from "../../core/ids.js";
 import { CHUNK_BYTES } from "../../core/limits.js";
@@ -22,6 +23,8 @@ export class ObjectCache {
   private readonly files = new Map<string, number>();
   private readonly pins = new Map<string, number>();
   private readonly fetching = new Map<string, { done: Promise<void>; onLost: Set<() => void>; lost: boolean }>();
+  /** The checksums of objects that have lately been here, by ID. */
+  private readonly names = new LRUCache<string, string>({ max: 10_000 });
   private readonly transfers = new Turnstile(8);
   private bytes = 0;
 
@@ -38,6 +41,15 @@ export class ObjectCache {
 
   has(sha256: string): boolean {
     return this.files.has(sha256);
+  }
+
+  /** Says which object these bytes are. */
+  name(id: string, { sha256 }: BlobPointer): void {
+    this.names.set(id, sha256);
+  }
+
+  hasObject(id: string): boolean {
+    return this.has(this.names.get(id) ?? "");
   }
 
   /** A pinned object is not evicted, even if that puts the cache over its limit. It need not be here yet. */

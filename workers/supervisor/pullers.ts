@@ -4,7 +4,7 @@ import { Bell } from "../../core/signals.js";
 import { DEFAULT_DEMAND, queueFor } from "../../core/tasks/profile.js";
 import type { NamespaceStore } from "../../services/store/namespace-store.js";
 import type { NodeReport, QueueNews } from "../../services/store/node-protocol.js";
-import type { LocalScheduler } from "./local-scheduler.js";
+import type { Ledger } from "./ledger.js";
 
 interface Puller {
   name: string;
@@ -30,7 +30,7 @@ export class Pullers {
   constructor(
     private readonly store: NamespaceStore,
     private readonly node: string,
-    private readonly scheduler: LocalScheduler,
+    private readonly ledger: Ledger,
     private readonly report: (forQueue: string) => NodeReport,
     /** The number of the node's last message. */
     private readonly seen: () => number,
@@ -49,8 +49,8 @@ export class Pullers {
     for (const puller of this.pullers.values()) {
       if (performance.now() - puller.heardAt > FORGET_MS) this.close(puller);
     }
-    const { total, bundles } = this.scheduler;
-    const [unreserved, holdings] = [minus(total, bundles.reserved), this.scheduler.holdings()];
+    const { total, bundles } = this.ledger;
+    const [unreserved, holdings] = [minus(total, bundles.reserved), this.ledger.holdings()];
     const starving = news.filter(
       ({ demand, waitedMs = 0 }) => waitedMs >= STARVING_MS && fits(demand, attainable(unreserved, holdings, waitedMs)),
     );
@@ -61,7 +61,7 @@ export class Pullers {
   serve({ name, demand }: QueueNews, heardAt = performance.now()): void {
     const known = this.pullers.get(name);
     if (known) known.heardAt = Math.max(known.heardAt, heardAt);
-    if (known || this.stopped || !fits(demand, this.scheduler.total)) return;
+    if (known || this.stopped || !fits(demand, this.ledger.total)) return;
     const puller = { name, demand, heardAt, bell: new Bell(), stop: new AbortController() };
     this.pullers.set(name, puller);
     void this.pull(puller);
@@ -93,7 +93,7 @@ export class Pullers {
     const { signal } = puller.stop;
     const feed = this.store.tickets.feed(name, this.node);
     signal.addEventListener("abort", () => feed.close());
-    const spare = () => this.available(this.scheduler.offerSoon(), name);
+    const spare = () => this.available(this.ledger.offerSoon(), name);
     while (!signal.aborted) {
       if (!fits(demand, spare())) {
         await bell.sleep(FORGET_MS, signal);

@@ -18,7 +18,7 @@ export async function startWorker(store: Store, options: WorkerOptions, onDrain:
   let stopping = false;
   const namespace = await openNamespace(await store.namespace(options.namespace), {
     report: () => (node.isStopped ? undefined : node.report()),
-    submitted: (tasks) => node.submitted(tasks),
+    submitted: (tasks, puts) => node.submitted(tasks, puts),
   });
   const premises = openPremises(options);
   process.on("exit", () => removeFolder(premises.scratch));

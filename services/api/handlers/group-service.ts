@@ -1,4 +1,5 @@
-import { FleetError, quote } from "../../../core/errors.js";
+import { FleetError, hasReason, quote } from "../../../core/errors.js";
+import { failureOf } from "../../../core/failure.js";
 import { randomTaskId } from "../../../core/ids.js";
 import { LIMITS } from "../../../core/limits.js";
 import { checkName } from "../../../core/names.js";
@@ -6,7 +7,14 @@ import { planGroups } from "../../../core/scheduling/group-plan.js";
 import { checkStrategy, parseGroupId, toBundles } from "../../../core/scheduling/groups.js";
 import { toAmounts } from "../../../core/scheduling/resources.js";
 import { Bell } from "../../../core/signals.js";
-import type { CreateGroupRequest, Group, WaitGroupRequest } from "../../../proto/gen/index.js";
+import type {
+  CreateGroupRequest,
+  Group,
+  GroupChange,
+  GroupReply,
+  RemoveGroupRequest,
+  WaitGroupRequest,
+} from "../../../proto/gen/index.js";
 import { groupIdOf, type NewGroup, readGroup, roomsOf, type StoredGroup } from "../../store/groups.js";
 import { liveNodes } from "../../store/queries.js";
 import { noSuchGroup } from "../groups/refusals.js";
@@ -37,10 +45,7 @@ export const groupService: Handlers<"GroupService"> = {
   },
   RemoveGroup: {
     role: "submit",
-    async unary({ namespace }, { id }) {
-      await namespace.store.run("remove-group", { id: parseGroupId(id) });
-      return {};
-    },
+    unary: remove,
   },
   ListGroups: {
     role: "read",
@@ -52,6 +57,23 @@ export const groupService: Handlers<"GroupService"> = {
     },
   },
 };
+
+/** Serves a change that came on a session. */
+export async function changeGroup(context: CallContext, change: GroupChange): Promise<GroupReply> {
+  const { number } = change;
+  try {
+    if (change.create) return { number, group: toGroup(await create(context, change.create)) };
+    return { number, ...(await remove(context, change.remove ?? {})) };
+  } catch (error) {
+    if (!(error instanceof FleetError) || hasReason(error, "UNAVAILABLE", "INTERNAL")) throw error;
+    return { number, failure: failureOf(error) };
+  }
+}
+
+async function remove({ namespace }: CallContext, { id }: RemoveGroupRequest): Promise<object> {
+  await namespace.store.run("remove-group", { id: parseGroupId(id) });
+  return {};
+}
 
 async function create(context: CallContext, request: CreateGroupRequest): Promise<StoredGroup> {
   const { store } = context.namespace;

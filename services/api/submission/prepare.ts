@@ -217,9 +217,10 @@ function specExtras(
 function rowExtra(key: string | undefined, { options, profile }: Resolved, identity: Identity): RowExtra | undefined {
   const gate = profile.function === GATE;
   const flow = flowExtra(options, profile.limits);
-  if (!flow && !gate && !key && !options.nodeId && !options.cacheMs) return undefined;
+  if (!flow && !gate && !key && !options.nodeId && !options.spread && !options.cacheMs) return undefined;
   const extra: RowExtra = gate ? { gate } : { ...flow };
   if (key) extra.key = hashId(`key:${key}`).slice(0, 30);
+  if (options.spread) extra.spread = true;
   if (options.nodeId) {
     if (!/^[0-9a-f]{8}$/.test(options.nodeId)) throw new FleetError("MALFORMED_ID", "A node ID is 8 hex digits.");
     extra.home = options.nodeId;

@@ -150,7 +150,7 @@ async function submitOn(release: Release, context: CallContext, order: Order): P
   }
 
   for (const task of accepted) if (task.record.watched) order.expect?.(task);
-  if (caller) namespace.writer.node?.submitted(accepted);
+  if (caller) namespace.writer.node?.submitted(accepted, puts);
   const submission: Submission = {
     tasks: accepted.map((task) => task.record),
     puts,

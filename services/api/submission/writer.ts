@@ -8,7 +8,7 @@ export interface NodeHooks {
   /** Its offer, so that the same script can hand the new tasks to it. */
   report(): NodeReport | undefined;
   /** The local scheduler's "task submitted" event: it may place the tasks on this node. */
-  submitted(tasks: readonly PreparedTask[]): void;
+  submitted(tasks: readonly PreparedTask[], puts: readonly PutRecord[]): void;
 }
 
 /** What one script call may record, in the units of `weigh`: a thousand small tasks, or a megabyte. */

@@ -51,6 +51,7 @@ function toTask(described: Described, nodes: readonly LiveNode[]): Task {
         name: extras.name,
         nodeId: row.extra.home,
         strictNode: row.extra.strict,
+        spread: row.extra.spread,
         groupId: profile.group,
         bundle: profile.bundle,
       },

@@ -38,6 +38,8 @@ export function describeWaiting(task: Described, profile: Profile, nodes: readon
     }
     case WAIT.CACHE:
       return { reason: "CACHE", message: "Another task is computing the same cached result." };
+    case WAIT.ROUTE:
+      return { reason: "ROUTE", message: "A gateway is choosing its node." };
     case WAIT.ORDER:
       return {
         reason: "ORDER",

@@ -4,7 +4,6 @@
 
 -- A gap this long between two runs means that Redis or every gateway was away. The nodes may have been unable to renew.
 local OUTAGE_MS = 2500
-local TAKE_BACK_MS = 400
 
 local function expireLeases()
   local leases = redis.call("ZRANGE", Nodes.LEASES, 0, 0)
@@ -17,15 +16,6 @@ local function expireLeases()
   end
 end
 
-local function takeBackFromBusyNodes()
-  for _, stored in ipairs(Queues.placed:all()) do
-    if stored.ready > 0 and NOW - stored.since > TAKE_BACK_MS and #Nodes.someIdle(1) > 0 then
-      local half = math.min(500, math.ceil(stored.ready / 2))
-      Lanes.takeBack(Queues.open(stored.name), function(lane) return lane.movable end, half)
-    end
-  end
-end
-
 local function purgeUnservedQueues()
   for _, stored in ipairs(Queues.shared:all()) do
     if stored.ready > 0 and Nodes.countHolding(stored.demand) == 0 then Lanes.purge(Queues.open(stored.name)) end
@@ -35,7 +25,7 @@ end
 expireLeases()
 Timers.fire()
 Chores.run()
-takeBackFromBusyNodes()
+Routing.takeBack()
 purgeUnservedQueues()
 Members.wakeSome()
 local chores = Chores.resume()

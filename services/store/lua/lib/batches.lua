@@ -105,7 +105,7 @@ function Batches.mayRunAhead(row)
   -- The node reads that many inputs before it starts the batch, and would wait for ever for those that are in it.
   if row.inputs > Claims.INPUTS_PER_TASK then return false end
   local extra = row.extra
-  if row.refs > row.inputs or extra.home or extra.alone or extra.cacheKey then return false end
+  if row.refs > row.inputs or extra.home or extra.spread or extra.alone or extra.cacheKey then return false end
   return not (extra.notBefore or extra.deadline or extra.limitKey or Throttles.apply(Profiles.get(row.profile)))
 end
 

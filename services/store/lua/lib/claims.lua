@@ -67,6 +67,7 @@ function Claims.grant(offer, batch)
     profiles[row.profile] = Profiles.get(row.profile).text
     row.node, row.token, row.attempts, row.startedAt = offer.node, token, row.attempts + 1, NOW
     Tasks.move(row, RUNNING)
+    if row.extra.heavy then Routing.claimed(row) end
   end
   redis.call("HSET", claimsOf(offer.node), token, table.concat(keys))
   local message = {

@@ -64,6 +64,7 @@ local function linkStep(row, needs, awaited)
     end
     Retention.pin(dependency)
     row.refs = row.refs + 1
+    if dependency.extra.large then Rows.setExtra(row, "heavy", true) end
     if row.refs <= awaited and dependency.state ~= DONE then
       row.missing = row.missing + 1
       if Rows.hasEnded(dependency) then
@@ -112,6 +113,7 @@ local function wake(row, keys)
           Nodes.revoke(waiter)
           Attempts.handBack(waiter)
         end
+        if row.extra.large then Rows.setExtra(waiter, "heavy", true) end
         countDown(waiter)
       end
     end

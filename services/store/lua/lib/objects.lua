@@ -99,6 +99,6 @@ function Objects.put(id, text)
   local row = Rows.create(id, "", "", DONE, #text)
   row.endedAt = NOW
   values:set(id, text)
-  Blobs.adopt(text)
+  if Blobs.adopt(text) then Routing.stored(row, text) end
   return row
 end

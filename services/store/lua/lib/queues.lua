@@ -8,6 +8,7 @@
 --   batch     the size of its last batch
 --   since     when it was last served, or got its first ticket
 --   turn      orders its lanes
+--   busyAt, patienceMs   for a node's queue: since when it has a backlog, and how long that is worth waiting for
 --   urgent    it has had a lane with a priority
 
 Queues.OUTBOX = PREFIX .. "outbox"

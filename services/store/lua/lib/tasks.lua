@@ -29,6 +29,7 @@ function Tasks.ready(row, urgent)
   if extra.cacheKey and Cache.serve(row) then return end
   row.readyAt = NOW
   if extra.gate then return Chores.add("open", row.key) end
+  if (extra.heavy or extra.spread) and not urgent and Routing.defer(row) then return end
   Lanes.push(row, urgent or extra.urgent)
 end
 
@@ -88,7 +89,7 @@ function Tasks.complete(row, texts, holds)
   for i = 1, #texts do
     local text = texts[i]
     Objects.values:set(Objects.field(row, i - 1), text)
-    Blobs.adopt(text)
+    if Blobs.adopt(text) then Routing.stored(row, text) end
     size = size + #text
     local target = Objects.forwardTarget(text)
     if target then
@@ -118,6 +119,7 @@ function Chores.kinds.resolve(key)
       target = Objects.forwardTarget(Objects.values:get(Objects.field(targetRow, targetIndex))) or target
       Objects.values:set(field, "f" .. target)
       row.size = math.min(row.size + Objects.weight(targetRow), 2 ^ 31)
+      if targetRow.extra.large then Rows.setExtra(row, "large", true) end
       held[#held + 1] = target
     end
   end
