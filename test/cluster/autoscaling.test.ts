@@ -43,7 +43,7 @@ test("demand is what more workers could start: not what a limit, a pause, an arg
   ];
   await flush();
   const counts = async (aheadMs) =>
-    (await demand(aheadMs)).map((one) => [one.resources.cpu, one.ready, one.upcoming]).sort();
+    (await demand(aheadMs)).map((one) => [one.resources.cpu, one.ready, one.upcoming]).sort(([a], [b]) => a - b);
   expect(await counts(60_000)).toEqual([
     [0.5, 2, 0],
     [1, 1, 0],

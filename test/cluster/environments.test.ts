@@ -35,7 +35,7 @@ const project = folderWith({
     import { execFileSync } from "node:child_process";
     import { existsSync, readFileSync, writeFileSync } from "node:fs";
     import { setTimeout as sleep } from "node:timers/promises";
-    import { task } from "taskfleet";
+    import { actor, task } from "taskfleet";
     import { text } from "words";
     import { Base } from "eager";
     const atImport = [readFileSync(new URL("../common.txt", import.meta.url), "utf8"), process.env.TOKEN.length];
@@ -44,6 +44,10 @@ const project = folderWith({
     task("parent", { runtimeEnv: { env: { A: "a", B: "b", KEY: "secret-of-function" } } }, (runtimeEnv) => variables.options({ runtimeEnv }).run());
     task("imports", { runtimeEnv: { packages: { eager: "1.0.0" } } }, () => [text, new Derived().size, ...atImport]);
     const lazy = task("lazy", { runtimeEnv: { packages: { lazy: "^1" } } }, async () => (await import("lazy")).version);
+    const Resident = actor("resident", { runtimeEnv: { env: { B: "class" } } }, class {
+      async both() { return [process.env.B, await variables.run()]; }
+    });
+    task("creator", { runtimeEnv: { env: { A: "creator" } } }, async () => (await Resident.create()).both.run());
     task("read", (path) => existsSync(path) && readFileSync(path, "utf8"));
     task("tool", { runtimeEnv: { files: ["common.txt", "./tools/"] } }, () => execFileSync("tools/hello", { encoding: "utf8" }));
     task("devices", { resources: { cpu: 0.1 } }, async (path) => {
@@ -94,6 +98,10 @@ test("a child inherits its parent's variables, over the deployment's and under i
   expect(await remote("parent").run({})).toMatchObject({ A: "a", B: "b", C: "deployed" });
   expect(await remote("parent").run({ env: { B: "new", C: "c" } })).toMatchObject({ A: "a", B: "new", C: "c" });
   expect(await within("parent", { env: { A: "call" } }).run({})).toMatchObject({ A: "call", B: "b" });
+});
+
+test("an actor inherits its creator's environment, and passes its own on", async () => {
+  expect(await remote("creator").run()).toMatchObject(["class", { A: "creator", B: "class", C: "deployed" }]);
 });
 
 test("each environment has its own executors and its own cached results", async () => {

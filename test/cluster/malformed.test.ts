@@ -38,6 +38,8 @@ test(`${REQUESTS} malformed requests crash nothing, hang nothing and corrupt not
   const { deployment } = await fleet.api.call("DeploymentService", "GetDeployment", {});
   const requests = new MalformedRequests(SEED, new Set([tokenId]));
   requests.learn(await fleet.api.call("NodeService", "ListNodes", {}));
+  // One that knew the worker's ID would drain it.
+  const strangers = new MalformedRequests(SEED, new Set());
   const call = rawConnection(fleet.address);
   const open = new Set<string>();
   const faults: string[] = [];
@@ -45,7 +47,7 @@ test(`${REQUESTS} malformed requests crash nothing, hang nothing and corrupt not
 
   async function send({ name, path, type, requestStream, responseDeserialize }: (typeof METHODS)[number]) {
     const messages = Array.from({ length: requestStream ? requests.pick([0, 1, 2, 3]) : 1 }, () =>
-      requests.request(type),
+      (name === "DrainNode" ? strangers : requests).request(type),
     );
     const described = `${name} ${messages.map((bytes) => bytes.toString("base64").slice(0, 400)).join(" ")}`;
     const { stream, status } = call(path, { authorization: `Bearer ${token}` });

@@ -50,7 +50,7 @@ describe("on a fleet", () => {
       { version: versions.a, unfinishedTasks: expect.toSatisfy((count) => count >= 3) },
     ]);
     writeFileSync(gate, "");
-    expect(await Promise.all([...old, fresh])).toEqual([..."aaab"].map((tag) => Array(63).fill(tag)));
+    expect(await Promise.all([...old, fresh])).toEqual(["a", "a", "a", "b"].map((tag) => Array(63).fill(tag)));
   });
 
   test("a broken deployment fails with file and line while the old one serves", async () => {
@@ -136,7 +136,9 @@ test("dev redeploys on each save, and keeps serving when one is broken", async (
   const dev = new Program([CLI, "dev", "main.ts", "--port", "0", "--cache-dir", join(project, ".cache")], {
     cwd: project,
   });
-  onTestFinished(async () => void (await dev.stop()));
+  onTestFinished(async () => {
+    await dev.stop();
+  });
   const [, address] = await dev.line(/^ready: gateway on (\S+),/m);
   const api = new GrpcTransport(resolveConnection({ address }));
   onTestFinished(() => api.close());

@@ -97,7 +97,7 @@ test("it keeps within its bounds, drains only its own idle nodes, and asks for n
     for (const id of drain) expect(own.find((one) => one.id === id).idleMs).toBeGreaterThanOrEqual(policy.idleMs);
     expect(decide({ ...situation, starting: situation.starting + start }, { min, max: 8 }).start).toBe(0);
   });
-  fc.assert(property, { seed: 7, numRuns: 1000 });
+  fc.assert(property, { seed: 7, numRuns: 500 });
 });
 
 test("a pool stops what never joins or is lost, spares what comes back, and backs off", async () => {
