@@ -68,6 +68,16 @@ export function nameProfile(profile: Profile): NamedProfile {
   return { id: hash("sha256", text, "base64url").slice(0, 10), text, profile };
 }
 
+/** The same call on another deployment: what it left to its function, which had `before`, comes from `after`. */
+export function rebaseProfile(profile: Profile, before: Profile, after: Profile): Profile {
+  const fields = Object.keys({ ...before, ...profile }) as (keyof Profile)[];
+  const own = fields.filter((field) => JSON.stringify(profile[field]) !== JSON.stringify(before[field]));
+  const rebased: Profile = { ...after, ...Object.fromEntries(own.map((field) => [field, profile[field]])) };
+  // A queue stands for a demand, in a group or not.
+  if (own.includes("queue")) rebased.demand = profile.demand;
+  return { ...rebased, pool: rebased.pool.replace(before.version, after.version) };
+}
+
 /** Field by field, and resources name by name. An absent field overrides nothing. */
 export function mergeOptions(base: TaskOptions | undefined, over: TaskOptions | undefined): TaskOptions {
   const given = Object.entries(over ?? {}).filter(([, value]) => value !== undefined);

@@ -2,6 +2,8 @@ import type { TaskState } from "../../proto/gen/index.js";
 
 export const STATE = { WAITING: 1, SCHEDULED: 2, RUNNING: 4, DONE: 8, FAILED: 16, CANCELLED: 32 } as const;
 
+export const ALL_STATES = Object.values(STATE).reduce<number>((mask, bit) => mask | bit, 0);
+
 export type StateName = keyof typeof STATE;
 export type StateBit = (typeof STATE)[StateName];
 
@@ -14,8 +16,9 @@ export const LEGAL_MOVES: Record<StateName, number> = {
   SCHEDULED: WAITING | RUNNING | FAILED | CANCELLED,
   RUNNING: WAITING | SCHEDULED | DONE | FAILED | CANCELLED,
   DONE: 0,
-  FAILED: 0,
-  CANCELLED: 0,
+  // Only when somebody asks for a retry.
+  FAILED: WAITING,
+  CANCELLED: WAITING,
 };
 
 /** What a task that has not ended is waiting for. */

@@ -10,10 +10,11 @@ import { type LoopOptions, runLoop } from "./loop.js";
 import { maintenance } from "./maintenance.js";
 import { relay } from "./relay.js";
 import { routing } from "./routing.js";
+import { sampling } from "./sampling.js";
 
 export type { LoopOptions };
 
-const LOOPS = [cron, maintenance, routing, groupPlacement, relay, expiry, history, blobCollection];
+const LOOPS = [cron, maintenance, routing, groupPlacement, relay, expiry, history, sampling, blobCollection];
 const DISCOVERY_MS = 500;
 
 /** Runs every loop for every namespace, those that appear later included. Returns the function that stops them. */

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
+import { MAX_COUNTED_FUNCTIONS, OTHER_FUNCTIONS } from "../../core/activity.js";
 import { ACTOR_SLOTS } from "../../core/actors/slots.js";
 import { OWNER_LEASE_MS } from "../../core/owners.js";
 import { LOCALITY_BYTES } from "../../core/scheduling/global-scheduler.js";
@@ -24,6 +25,7 @@ const table = (entries: [string, number][]) => `{ ${entries.map(([key, value]) =
 const CONSTANTS = `
 local OWNER_LEASE_MS, OFFER_MS, ACTOR_SLOTS = ${OWNER_LEASE_MS}, ${OFFER_MS}, "${ACTOR_SLOTS}"
 local LOCALITY_BYTES = ${LOCALITY_BYTES}
+local MAX_COUNTED_FUNCTIONS, OTHER_FUNCTIONS = ${MAX_COUNTED_FUNCTIONS}, "${OTHER_FUNCTIONS}"
 local UNIT, LEASE_MS = ${UNIT}, ${LEASE_MS}
 local ${Object.keys(STATE).join(", ")} = ${Object.values(STATE).join(", ")}
 local STATE, WAIT = ${table(Object.entries(STATE))}, ${table(Object.entries(WAIT))}

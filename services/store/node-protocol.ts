@@ -1,4 +1,5 @@
 // What a node and the store's scripts tell each other.
+import type { Counters } from "../../core/activity.js";
 import type { TaskId } from "../../core/ids.js";
 import type { Resources } from "../../core/scheduling/resources.js";
 import type { Holding } from "../../core/scheduling/starvation.js";
@@ -24,8 +25,30 @@ export interface NodeRecord {
   pid: number;
   fetchedBytes: number;
   executors: number;
+  /** Of taskfleet. */
+  version: string;
   /** What its running work holds, outside placement groups. */
   holdings?: Holding[];
+}
+
+/** An attempt, or a run of them, by the node's clock. */
+export type Span = [
+  pid: number,
+  name: string,
+  startedAtMs: number,
+  endedAtMs: number,
+  attempts: number,
+  failed: number,
+  task: TaskId,
+];
+
+/** What a node has done since its last heartbeat. */
+export interface NodeActivity {
+  beat: number;
+  sentAtMs: number;
+  timings: [name: string, counters: Counters][];
+  ended: Span[];
+  running: Span[];
 }
 
 export interface QueueNews {

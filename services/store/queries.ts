@@ -14,6 +14,8 @@ import type { StreamRecord } from "./scripts.js";
 export interface LiveNode extends NodeRecord {
   id: string;
   joinedAt: number;
+  /** How far its clock was ahead of Redis's, less the time that its last heartbeat took to arrive. */
+  clockAheadMs?: number;
   total: Resources;
   free: Resources;
   /** By placement groups. */
@@ -75,7 +77,7 @@ export function savedStreams(store: NamespaceStore): Promise<Map<string, StreamR
 /** How many rows of the task table have each profile and state. */
 export async function taskCounts(
   store: NamespaceStore,
-): Promise<{ profile: Profile; state: StateBit; count: number }[]> {
+): Promise<{ id: string; profile: Profile; state: StateBit; count: number }[]> {
   const [counts, profiles] = await Promise.all([
     store.redis.hgetall(store.key("counts")),
     store.redis.hgetall(store.key("profiles")),
@@ -84,7 +86,7 @@ export async function taskCounts(
     const [id = "", state] = field.split(":");
     const text = profiles[id];
     return text
-      ? [{ profile: JSON.parse(text) as Profile, state: Number(state) as StateBit, count: Number(count) }]
+      ? [{ id, profile: JSON.parse(text) as Profile, state: Number(state) as StateBit, count: Number(count) }]
       : [];
   });
 }

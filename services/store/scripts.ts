@@ -8,7 +8,8 @@ import type { StateBit, WaitKind } from "../../core/tasks/states.js";
 import type { StoredText } from "../../core/values/stored.js";
 import type { Failure, Overlap, Progress } from "../../proto/gen/index.js";
 import type { GroupScripts, StoredGroup } from "./groups.js";
-import type { NodeRecord, NodeReport, Outcome, QueueNews, Sample } from "./node-protocol.js";
+import type { NodeActivity, NodeRecord, NodeReport, Outcome, QueueNews, Sample } from "./node-protocol.js";
+import type { OperationScripts } from "./operation-scripts.js";
 import type { ScheduleRecord } from "./schedules.js";
 
 /** Names the attempt on whose behalf something is written. */
@@ -64,6 +65,8 @@ export interface TaskRecord {
   extra?: RowExtra;
   watched?: boolean;
   transient?: boolean;
+  /** Its name and key, as a search sees them. */
+  label?: string;
 }
 
 export interface PutRecord {
@@ -128,6 +131,7 @@ export interface Described {
   profileText: string;
   history: [number: number, node: string, token: number, startedAt: number, endedAt: number, failure: StoredText][];
   failure?: StoredText;
+  preview?: StoredText;
   blockers: TaskId[];
   throttle?: ThrottleState;
   /** Its placement group, while it waits for its turn there. */
@@ -171,7 +175,7 @@ export interface OutputPage {
 
 type Script<Input, Reply> = { input: Input; reply: Reply };
 
-export interface Scripts extends GroupScripts {
+export interface Scripts extends OperationScripts, GroupScripts {
   submit: Script<{ submissions: Submission[]; subscriber: string; report?: NodeReport; mode?: "check" }, Verdict[]>;
   stage: Script<
     | { batch: string; position: number; part: Submission | { unpin: string[] } }
@@ -219,7 +223,13 @@ export interface Scripts extends GroupScripts {
   "release-owner": Script<{ owner: string }, "ok">;
 
   heartbeat: Script<
-    { report: NodeReport; record: NodeRecord; draining: boolean; join?: { total: Resources; size: string } },
+    {
+      report: NodeReport;
+      record: NodeRecord;
+      activity: NodeActivity;
+      draining: boolean;
+      join?: { total: Resources; size: string };
+    },
     { dead: true } | { sequence: number; draining?: boolean; reserved?: Resources; queues: QueueNews[] }
   >;
   claim: Script<

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import type { Redis } from "ioredis";
 import { unpack } from "msgpackr";
 import { auditGroups } from "./audit-groups.js";
+import { auditIndex } from "./audit-index.js";
 import { until } from "./until.js";
 
 const DONE = 8;
@@ -14,7 +15,8 @@ export function parseRow(key: string, data: Buffer) {
   let at = 0;
   const int = (bytes: number) => data.readUIntLE((at += bytes) - bytes, bytes);
   const text = () => data.toString("latin1", at, (at = data.indexOf(0, at) + 1) - 1);
-  const [state, wait, keep, child, head, profile, node] = [int(1), int(1), int(1), int(1), text(), text(), text()];
+  const [state, wait, keep, child, chapter, place] = [int(1), int(1), int(1), int(1), int(4), int(2)];
+  const [head, profile, node] = [text(), text(), text()];
   const [token, attempts, missing, pins, inputs, refs, size] = [int(4), int(4), int(4), int(4), int(3), int(3), int(4)];
   const [times, watchers, waiters] = [[int(6), int(6), int(6), int(6)], text(), text()];
   const extra = at < data.length ? unpack(data.subarray(at)) : {};
@@ -24,6 +26,8 @@ export function parseRow(key: string, data: Buffer) {
     wait,
     keep,
     child,
+    chapter,
+    place,
     head,
     profile,
     node,
@@ -83,7 +87,8 @@ async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers:
   const pins = new Map<string, number>();
   const pin = (key: string) => pins.set(key, (pins.get(key) ?? 0) + 1);
   const stateHolds = tasks.map((row): string => row.extra.stateHolds ?? "");
-  for (const ids of [...Object.values(needs), ...Object.values(holds), ...stateHolds]) {
+  const pinned = Object.entries(needs).map(([key, ids]) => ids.slice(0, 40 * rows.get(key)!.refs));
+  for (const ids of [...pinned, ...Object.values(holds), ...stateHolds]) {
     for (const id of ids.match(/.{40}/g) ?? []) pin(rows.has(id) ? id : id.slice(8));
   }
   for (const list of await redis.keys(`${prefix}items:*`)) for (const id of await redis.lrange(list, 0, -1)) pin(id);
@@ -100,7 +105,12 @@ async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers:
     ok(row.state !== DONE || row.keep === DROPPED || row.key in values, `row ${row.key} has no value`);
   }
   for (const field of Object.keys(values)) ok(rows.has(field.split(/[:!]/)[0]!), `value ${field} has no row`);
-  for (const key of Object.keys(needs)) ok(rows.get(key)!.state < DONE, `ended row ${key} still has needs`);
+  for (const key of Object.keys(needs)) {
+    const { state, keep, refs } = rows.get(key)!;
+    ok(state !== DONE && (keep !== DROPPED || refs === 0), `ended row ${key} still has needs`);
+    ok(state > DONE || refs * 40 === needs[key]!.length, `row ${key} has not pinned all that it needs`);
+  }
+  await auditIndex(redis, prefix, tasks);
   for (const key of [...Object.values(cache), ...Object.values(await hash("keys"))])
     ok(rows.has(key), `an index names the lost row ${key}`);
 

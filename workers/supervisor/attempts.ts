@@ -2,6 +2,7 @@ import { backoffMs } from "../../core/tasks/backoff.js";
 import { storeFailure } from "../../core/values/stored.js";
 import type { Failure } from "../../proto/gen/index.js";
 import type { Blame, Outcome } from "../../services/store/node-protocol.js";
+import type { Activity } from "./activity.js";
 import type { Committer } from "./committer.js";
 import type { AttemptSpans } from "./tracing.js";
 import type { Attempt, Work } from "./work.js";
@@ -17,6 +18,7 @@ export class Attempts {
 
   constructor(
     private readonly committer: Committer,
+    private readonly activity: Activity,
     private readonly spans?: AttemptSpans,
   ) {}
 
@@ -35,6 +37,7 @@ export class Attempts {
   decide(attempt: Attempt, verdict: Verdict | Promise<Verdict> | undefined): void {
     if (attempt.reported) return;
     attempt.reported = true;
+    this.activity.record(attempt, verdict);
     const { work } = attempt;
     if (!(verdict instanceof Promise) && !work.inOrder) return this.commit(attempt, verdict);
     const queued = Promise.all([verdict, work.inOrder]).then(([known]) => this.commit(attempt, known));

@@ -2,11 +2,18 @@ import { hash } from "node:crypto";
 import type { Resources } from "../../core/scheduling/resources.js";
 import { Bell } from "../../core/signals.js";
 import type { NamespaceStore } from "../../services/store/namespace-store.js";
-import type { NodeMessage, NodeRecord, NodeReport, QueueNews } from "../../services/store/node-protocol.js";
+import type {
+  NodeActivity,
+  NodeMessage,
+  NodeRecord,
+  NodeReport,
+  QueueNews,
+} from "../../services/store/node-protocol.js";
 
 export interface LeaseListener {
   report(): NodeReport;
   record(): NodeRecord;
+  activity(): NodeActivity;
   message(message: NodeMessage): void;
   /** Messages up to this number were lost, and will be ignored if they still come. */
   missed(upTo: number): void;
@@ -82,10 +89,16 @@ export class Lease {
     }
   }
 
-  private async beat(join?: { total: Resources; size: string }): Promise<void> {
+  async beat(join?: { total: Resources; size: string }): Promise<void> {
     void this.store.store.memory.refresh();
     const report = this.listener.report();
-    const input = { report, record: this.listener.record(), draining: this.draining, join };
+    const input = {
+      report,
+      record: this.listener.record(),
+      activity: this.listener.activity(),
+      draining: this.draining,
+      join,
+    };
     const reply = await this.store.run("heartbeat", input);
     if (this.signal.aborted) return;
     // A count that has gone backwards means that Redis lost writes, as it can in a failover.

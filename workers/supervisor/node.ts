@@ -8,10 +8,12 @@ import type { Failure } from "../../proto/gen/index.js";
 import type { Namespace } from "../../services/api/namespace.js";
 import type { PreparedTask } from "../../services/api/submission/prepare.js";
 import { tracer } from "../../services/host/tracing.js";
+import { VERSION } from "../../services/host/version.js";
 import { PRESSURE } from "../../services/store/memory.js";
 import { newSubscriberId } from "../../services/store/namespace-store.js";
 import type { Claim, NodeMessage, NodeReport, QueueNews } from "../../services/store/node-protocol.js";
 import type { PutRecord } from "../../services/store/scripts.js";
+import { Activity } from "./activity.js";
 import { Attempts } from "./attempts.js";
 import { readUnreadInputs, shareInputs, worksOf } from "./claims.js";
 import { Committer } from "./committer.js";
@@ -61,7 +63,8 @@ export class Node {
     const dead = () => this.die();
     this.stopped.signal.addEventListener("abort", () => this.runner.residents.close());
     this.committer = new Committer(store, { report, dead, hasNews: () => this.offerGrew && !this.isStopped });
-    this.attempts = new Attempts(this.committer, tracer && new AttemptSpans(tracer, store, this.id));
+    const activity = new Activity();
+    this.attempts = new Attempts(this.committer, activity, tracer && new AttemptSpans(tracer, store, this.id));
     const gpus = options.total.gpu ? new GpuDevices(options.total.gpu, options.env.CUDA_VISIBLE_DEVICES) : undefined;
     this.scheduler = new LocalScheduler(options.total, gpus, options.createPolicy(), cache, namespace, {
       start: (work) => (this.draining ? this.runner.reject(work) : this.runner.start(work)),
@@ -86,6 +89,7 @@ export class Node {
         fetchedBytes: cache.fetchedBytes,
         executors,
         holdings,
+        version: VERSION,
       };
     };
     this.lease = new Lease(
@@ -94,6 +98,7 @@ export class Node {
       {
         report,
         record,
+        activity: () => activity.take(attempts.claims.values()),
         dead,
         message: (message) => this.receive(message),
         missed: (upTo) => void this.resync(upTo).catch((error) => store.report(error, "could not resync")),
@@ -146,6 +151,7 @@ export class Node {
     this.runner.pool.close("its worker was shutting down");
     while (this.attempts.claims.size > 0 && !this.isStopped) await bell.sleep(SETTLE_MS, this.stopped.signal);
     await this.committer.flush();
+    if (!this.isStopped) await this.lease.beat();
     this.stopped.abort();
     await this.namespace.store.run("leave", { node: this.id });
   }

@@ -206,6 +206,8 @@ export class Runner implements ExecutorListener {
       case "done":
       case "failed":
         attempt.ranMs = message.ranMs;
+        attempt.busyUs = message.us;
+        attempt.wallUs = (message.kind === "done" && message.wallUs) || message.us;
         this.endings.record(attempt, executor, message);
         return this.end(attempt);
       case "log":

@@ -23,7 +23,7 @@ export class AttemptSpans {
 
   /** With no outcome, the attempt was revoked. */
   write(attempt: Attempt, outcome: Pick<Outcome, "values" | "failure"> | undefined): void {
-    const neverStarted = outcome ? !outcome.values && !outcome.failure : !mayHaveStarted(attempt);
+    const neverStarted = outcome ? !outcome.values && !outcome.failure : !attempt.mayHaveStarted;
     if (neverStarted) return;
     const spec = parseSpec(attempt.claimed[2]);
     const trace = spec[3]?.trace;
@@ -84,10 +84,6 @@ export function relaySpan(tracer: Tracer, { name, endTime, status, events, ...st
   const span = tracer.start(name, start).setStatus(status);
   for (const event of events) span.addEvent(event.name, event.attributes, event.time);
   span.end(endTime);
-}
-
-function mayHaveStarted(attempt: Attempt): boolean {
-  return attempt.work.sentAtMs > 0 && (attempt.state !== "pending" || attempt.work.current === attempt);
 }
 
 /** For an attempt that did not report its times: it began when its executor got it, or had ended the one before. */

@@ -21,6 +21,9 @@ export class Attempt {
   /** Its outcome is decided, though its code may still be running. */
   reported = false;
   ranMs: Interval | undefined;
+  /** Once its executor has said that it ended: how long it held the CPU, and how long it took in all. */
+  busyUs = -1;
+  wallUs = 0;
   cancelTimer: (() => void) | undefined;
   notes: Notes | undefined;
 
@@ -35,6 +38,10 @@ export class Attempt {
 
   get number(): number {
     return this.claimed[3];
+  }
+
+  get mayHaveStarted(): boolean {
+    return this.work.sentAtMs > 0 && (this.state !== "pending" || this.work.current === this);
   }
 
   /** For messages: `Task resize (5f3a…)`. */
@@ -70,7 +77,10 @@ export class Work implements LocalTask {
   isGuest = false;
   /** For calls to an actor: resolves when the outcomes so far are in the committer's queue. */
   inOrder: Promise<void> | undefined;
+  readonly claimedAtMs = Date.now();
   sentAtMs = 0;
+  /** How long its attempts that have ended held the CPU. */
+  busyMs = 0;
   /** How many of its attempts are pending or resumed, and how many wait for other tasks. */
   active: number;
   waiting = 0;

@@ -8,6 +8,7 @@ import { groupService } from "./group-service.js";
 import type { Handler, Handlers } from "./handler.js";
 import { nodeService } from "./node-service.js";
 import { objectService } from "./object-service.js";
+import { operationsService } from "./operations-service.js";
 import { outputService } from "./output-service.js";
 import { ownerService } from "./owner-service.js";
 import { scheduleService } from "./schedule-service.js";
@@ -23,6 +24,7 @@ const SERVICES: { [S in ServiceName]: Handlers<S> } = {
   GroupService: groupService,
   NodeService: nodeService,
   ObjectService: objectService,
+  OperationsService: operationsService,
   OwnerService: ownerService,
   SequenceService: sequenceService,
   OutputService: outputService,

@@ -8,6 +8,7 @@ import { checkName } from "../../../core/names.js";
 import { flowExtra } from "../../../core/tasks/flow.js";
 import { GATE } from "../../../core/tasks/gate.js";
 import { contentId, type Identity, type IdentityArgument, taskId } from "../../../core/tasks/identity.js";
+import { labelOf } from "../../../core/tasks/label.js";
 import type { SealedEnv } from "../../../core/tasks/runtime-env.js";
 import {
   type ArgumentSource,
@@ -87,6 +88,7 @@ export function prepareTask(spec: TaskSpec, origin: Origin): PreparedTask {
 
   linkRecord(record, inputsOf(args), after, actor ? [...(holds ?? NO_SLOTS), returnId(actor, 0)] : (holds ?? NO_SLOTS));
   if (owns) record.owns = owns;
+  if (extras?.name || key) record.label = labelOf(extras?.name, key);
   if (spec.deliver) record.watched = true;
   if (spec.transient && !key) record.transient = true;
   const extra = rowExtra(key, resolved, identity);

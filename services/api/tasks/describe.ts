@@ -5,6 +5,7 @@ import { optionsOf, type Profile } from "../../../core/tasks/profile.js";
 import { hasEnded, protoState, STATE } from "../../../core/tasks/states.js";
 import { objectOf, parseSpec, type StoredArgument, slotsOf, sourceOf } from "../../../core/tasks/stored-spec.js";
 import { summarize } from "../../../core/tasks/summary.js";
+import { toJsonText } from "../../../core/values/codec.js";
 import { parseFailure, parseStored, type StoredText } from "../../../core/values/stored.js";
 import { toLiteral } from "../../../core/values/wire.js";
 import type { Attempt, Task, Value } from "../../../proto/gen/index.js";
@@ -71,9 +72,15 @@ function toTask(described: Described, nodes: readonly LiveNode[]): Task {
     progress: row.extra.progress,
     items: row.extra.items,
     logEntries: row.extra.logs,
+    resultPreview: previewOf(described.preview),
     released: row.keep > 0 && hasEnded(row.state),
     waiting: hasEnded(row.state) ? undefined : describeWaiting(described, profile, nodes),
   };
+}
+
+function previewOf(text: StoredText | undefined): string | undefined {
+  const stored = text && parseStored(text);
+  return stored?.kind === "inline" ? toJsonText(stored.value) : undefined;
 }
 
 function toValue(argument: StoredArgument): Value {

@@ -35,6 +35,7 @@ for i, key in ipairs(INPUT.keys) do
     profileText = Profiles.get(row.profile).text,
     history = row.extra.history and Attempts.history:get(key) or {},
     failure = row.state > DONE and Objects.failure(row) or nil,
+    preview = Retention.isSmall(row) and Objects.text(row, 0) or nil,
     blockers = Rows.hasEnded(row) and {} or blockersOf(row),
     throttle = throttle and Throttles.describe(throttle) or nil,
     group = row.wait == WAIT.TURN and row.extra.group and Groups.records:get(row.extra.group) or nil,

@@ -1,5 +1,5 @@
 -- Joins a node to the fleet, or renews its lease. Safe to repeat.
--- Input: report, record (for listings), join { total, size }, draining.
+-- Input: report, record (for listings), activity, join { total, size }, draining.
 -- Replies { dead } to a node that has lost its lease, else { sequence, reserved, queues }.
 
 local node = INPUT.report.node
@@ -8,8 +8,10 @@ local offer = Nodes.report(INPUT.report)
 if not offer then return Script.answer({ dead = true }) end
 
 redis.call("ZADD", Nodes.LEASES, NOW + LEASE_MS, node)
-INPUT.record.joinedAt = (Nodes.records:get(node) or {}).joinedAt or NOW
 INPUT.record.idle = { since = Nodes.idleSince(offer), sequence = offer.sequence }
+local previous = Nodes.records:get(node) or {}
+INPUT.record.joinedAt = previous.joinedAt or NOW
+if INPUT.activity then Timeline.take(node, INPUT.record, previous, INPUT.activity) end
 Nodes.records:set(node, INPUT.record)
 if INPUT.draining then Nodes.drain(offer) end
 

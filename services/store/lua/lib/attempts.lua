@@ -5,12 +5,26 @@ Attempts.history = Column.packed("attempts")
 
 local HISTORY_LENGTH = 19
 
-local function remember(row, failure)
+local function keep(row, endedAt, failure)
   local history = row.extra.history and Attempts.history:get(row.key) or {}
   if #history == HISTORY_LENGTH then table.remove(history, 1) end
-  history[#history + 1] = { row.attempts - 1, row.node, row.token, row.startedAt, NOW, failure }
+  history[#history + 1] = { row.attempts - 1, row.node, row.token, row.startedAt, endedAt, failure }
   Attempts.history:set(row.key, history)
   Rows.setExtra(row, "history", true)
+end
+
+local function remember(row, failure)
+  keep(row, NOW, failure)
+  Totals.add(row, "retried")
+end
+
+--- For a failed task that is to run again.
+function Attempts.rememberLast(row)
+  local history = row.extra.history and Attempts.history:get(row.key) or {}
+  local isKept = #history > 0 and history[#history][1] == row.attempts - 1
+  if row.extra.returned or row.startedAt == 0 or isKept then return end
+  keep(row, row.endedAt, Objects.failure(row))
+  Totals.add(row, "retried")
 end
 
 --- Uses up one of the allowance; -1 has no end. Returns whether there was one.

@@ -106,6 +106,7 @@ function Batches.mayRunAhead(row)
   if row.inputs > Claims.INPUTS_PER_TASK then return false end
   local extra = row.extra
   if row.refs > row.inputs or extra.home or extra.spread or extra.alone or extra.cacheKey then return false end
+  if extra.revived then return false end
   return not (extra.notBefore or extra.deadline or extra.limitKey or Throttles.apply(Profiles.get(row.profile)))
 end
 

@@ -51,6 +51,9 @@ function Children.settle(parent)
 end
 
 function Chores.kinds.children(parentKey, cancel)
+  local parent = Rows.get(parentKey)
+  -- It has been revived meanwhile, and keeps the rest.
+  if parent and not Rows.hasEnded(parent) and parent.extra.revived then return Rows.setExtra(parent, "parent", true) end
   local keys = redis.call("LPOP", listOf(parentKey), STEP) or {}
   Rows.preload(keys)
   Script.spend(#keys * 2)

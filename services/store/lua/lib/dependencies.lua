@@ -10,17 +10,22 @@ local function listOf(row)
 end
 
 local function hasList(row)
-  return #row.waiters > INLINE_WAITERS
+  return string.sub(row.waiters, -1) == "+"
 end
 
 function Dependencies.addWaiter(row, waiter)
-  if #row.waiters < INLINE_WAITERS then
+  if #row.waiters < INLINE_WAITERS and #row.waiters % Rows.KEY_LENGTH == 0 then
     row.waiters = row.waiters .. waiter.key
   else
     if not hasList(row) then row.waiters = row.waiters .. "+" end
     redis.call("RPUSH", listOf(row), waiter.key)
   end
   Rows.save(row)
+end
+
+--- For a row that is revived, perhaps before all its waiters were woken: they go on waiting.
+function Dependencies.keepUnwoken(row)
+  if redis.call("EXISTS", listOf(row)) == 1 then row.waiters = "+" end
 end
 
 --- The keys of the first few rows that wait for this one.
@@ -50,6 +55,8 @@ local function countDown(row)
   if row.wait == WAIT.RETURNED_REF then Chores.add("resolve", row.key) else Tasks.ready(row) end
 end
 
+Dependencies.countDown = countDown
+
 local function linkStep(row, needs, awaited)
   local total = #needs / Objects.ID_LENGTH
   local ids = Script.split(needs, Objects.ID_LENGTH, row.refs + 1, math.min(total, row.refs + Dependencies.STEP))
@@ -59,7 +66,6 @@ local function linkStep(row, needs, awaited)
     local dependency = Objects.find(id)
     if not dependency or dependency == row or dependency.keep == Rows.KEEP.DROPPED then
       local reason = dependency and dependency ~= row and "OBJECT_EXPIRED" or "UNKNOWN_REFERENCE"
-      if row.refs == 0 then Rows.needs:set(row.key, false) end
       return Tasks.fail(row, Tasks.failureText(row, reason, "refers to object " .. id .. ", which cannot have a value"))
     end
     Retention.pin(dependency)
@@ -83,19 +89,32 @@ function Dependencies.link(row, needs, awaited)
   Rows.needs:set(row.key, needs)
   -- One more than is missing, until the last step, so that it cannot start half linked.
   row.missing = 1
+  if row.extra.revived then return Chores.add("relink", row.key) end
+  if awaited ~= row.inputs and row.wait == WAIT.ARGUMENTS then Rows.setExtra(row, "awaited", awaited) end
   linkStep(row, needs, awaited)
 end
 
 function Chores.kinds.link(key, awaited)
   local row = Rows.get(key)
-  if row and not Rows.hasEnded(row) then linkStep(row, Rows.needs:get(key), awaited) end
+  if row and not Rows.hasEnded(row) and not row.extra.revived then linkStep(row, Rows.needs:get(key), awaited) end
 end
 
---- Lets go of all that the task pinned.
-function Dependencies.release(row)
+function Dependencies.unpin(row)
   Retention.unpinLater(string.sub(Rows.needs:get(row.key), 1, row.refs * Objects.ID_LENGTH))
-  Rows.needs:set(row.key, false)
   row.refs = 0
+end
+
+--- For a task that will never run again.
+function Dependencies.release(row)
+  Dependencies.unpin(row)
+  Rows.needs:set(row.key, false)
+end
+
+--- For a task that has just ended. One that failed keeps its arguments for a retry, until it is dropped itself.
+function Dependencies.settle(row)
+  if row.state == DONE or row.extra.actor or row.extra.life then return Dependencies.release(row) end
+  -- What it returned may depend on it, and then neither would ever be dropped.
+  if row.extra.returned then Dependencies.unpin(row) end
 end
 
 local function wake(row, keys)
@@ -103,7 +122,9 @@ local function wake(row, keys)
   for _, key in ipairs(keys) do
     local waiter = Rows.get(key)
     if waiter and not Rows.hasEnded(waiter) then
-      if waiter.wait == WAIT.CACHE then
+      if waiter.extra.revived then
+        Chores.add("relink", key)
+      elseif waiter.wait == WAIT.CACHE then
         Chores.add("start", key)
       elseif row.state ~= DONE then
         Chores.add("inherit", key, row.key)
@@ -131,6 +152,7 @@ end
 function Chores.kinds.wake(key)
   local row = Rows.get(key)
   if not row then return redis.call("UNLINK", listOf({ key = key })) end
+  if not Rows.hasEnded(row) then return end
   local keys = redis.call("LPOP", listOf(row), Dependencies.STEP) or {}
   Rows.preload(keys)
   wake(row, keys)
@@ -138,10 +160,19 @@ function Chores.kinds.wake(key)
 end
 
 --- Ends a task with a pointer to the task where its dependency's failure began.
+function Dependencies.inherit(row, dependency)
+  local origin = Objects.origin(dependency) or dependency
+  Retention.holdAll(row, Objects.returnId(origin, 0))
+  Retries.addHeir(origin, row)
+  Tasks.abort(row, "d" .. origin.key, dependency.state)
+end
+
+--- The dependency may have been revived since this chore was added.
 function Chores.kinds.inherit(key, dependencyKey)
   local row, dependency = Rows.get(key), Rows.get(dependencyKey)
   if not row or Rows.hasEnded(row) then return end
-  local origin = Objects.origin(dependency) or dependency
-  Retention.holdAll(row, Objects.returnId(origin, 0))
-  Tasks.abort(row, "d" .. origin.key, dependency.state)
+  if row.extra.revived then return Chores.add("relink", key) end
+  if dependency.state > DONE then Retries.catchUp(dependency) end
+  if dependency.state > DONE then return Dependencies.inherit(row, dependency) end
+  if dependency.state == DONE then wake(dependency, { key }) else Dependencies.addWaiter(dependency, row) end
 end

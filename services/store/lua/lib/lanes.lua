@@ -139,7 +139,9 @@ function Lanes.take(lane, count, batch)
   local used, before, blocker, need = 0, #rows, nil, nil
   for _, key in ipairs(keys) do
     local row = Rows.get(key)
-    if row and row.wait == WAIT.TURN and not (row.extra.deadline and Deadlines.enforce(row)) then
+    -- A task that was cancelled and then moved to another deployment has left an entry behind.
+    local queued = row and row.wait == WAIT.TURN and row.profile == profile.id
+    if queued and not (row.extra.deadline and Deadlines.enforce(row)) then
       if throttled then blocker, need = Throttles.blocker(row, profile) end
       if blocker or #rows == before + count or not Batches.add(batch, row) then break end
       if throttled and profile.limits then Throttles.charge(row, profile) end

@@ -70,12 +70,19 @@ function Objects.forwardTarget(text)
   return string.byte(text) == FORWARD and string.sub(text, 2) or nil
 end
 
---- The row where a failed row's failure began; false if that one is gone.
+local function hasOwnFailure(row)
+  return row and row.state > DONE and string.byte(values:get(Objects.failureField(row))) == FAILURE
+end
+
+--- The row that a failed row inherited its failure from, whatever has become of it since.
+function Objects.namedOrigin(row)
+  return not hasOwnFailure(row) and Rows.get(string.sub(values:get(Objects.failureField(row)), 2))
+end
+
+--- The row where a failed row's failure began; false if that one is gone, or has been revived.
 function Objects.origin(row)
-  local text = values:get(Objects.failureField(row))
-  if string.byte(text) == FAILURE then return row end
-  local origin = Rows.get(string.sub(text, 2))
-  return origin and origin.state > DONE and origin
+  local origin = Objects.namedOrigin(row) or row
+  return hasOwnFailure(origin) and origin
 end
 
 function Objects.failure(row)

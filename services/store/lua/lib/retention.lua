@@ -83,19 +83,29 @@ function Retention.erase(row)
   if row.size > 0 then deleteValues(row) end
   Rows.column:set(row.key, false)
   if row.head == "" then return end
-  if row.state ~= DONE then Objects.values:set(Objects.failureField(row), false) end
+  if row.state ~= DONE then
+    Objects.values:set(Objects.failureField(row), false)
+    Rows.needs:set(row.key, false)
+  end
+  if row.extra.heirs then Retries.forgetHeirs(row) end
   if row.extra.key then Retention.keys:set(row.extra.key, false) end
   if row.extra.history then Attempts.history:set(row.key, false) end
   if row.extra.logs then redis.call("UNLINK", Outputs.logsOf(row.key)) end
   Rows.specs:set(row.key, false)
   Profiles.count(row.profile, row.state, -1)
+  Index.move(row, row.state)
+end
+
+--- Whether the row has one result, and it is small enough to show.
+function Retention.isSmall(row)
+  return row.state == DONE and row.size > 0 and row.size <= PREVIEW_BYTES and Objects.count(row) == 1
 end
 
 function Chores.kinds.drop(key)
   local row = Rows.get(key)
   if not row or not isGarbage(row) then return end
   local count = Objects.count(row)
-  local preview = row.state == DONE and count == 1 and row.size <= PREVIEW_BYTES and not row.extra.holds
+  local preview = Retention.isSmall(row) and not row.extra.holds
   Script.spend(count)
   for index = 0, count - 1 do
     local text = Objects.values:get(Objects.field(row, index))
@@ -109,6 +119,7 @@ function Chores.kinds.drop(key)
     row.size = 0
   end
   if row.extra.items then Outputs.cutItems(row, 0) end
+  if row.refs > 0 then Dependencies.unpin(row) end
   if row.extra.holds then
     Retention.unpinLater(holds:get(key))
     holds:set(key, false)

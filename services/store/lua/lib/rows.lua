@@ -4,6 +4,7 @@
 --   state, wait   a STATE bit and a WAIT kind
 --   keep          a KEEP level: whether anybody may still ask for its results
 --   child         1 while its running parent pins it
+--   chapter, place   where a task is in the index
 --   node, token   the attempt that holds it, or last held it
 --   missing       dependencies that are not done
 --   pins          unfinished tasks, running parents and retained values that refer to it
@@ -16,24 +17,24 @@
 Rows.KEEP = { RETAINED = 0, RELEASED = 1, EXPIRED = 2, DROPPED = 3 }
 Rows.KEY_LENGTH = 32
 
-local FORMAT = "<BBBBsssI4I4I4I4I3I3I4I6I6I6I6ss"
+local FORMAT = "<BBBBI4I2sssI4I4I4I4I3I3I4I6I6I6I6ss"
 local NO_EXTRA = {}
 
 local function decode(text, key)
-  local state, wait, keep, child, head, profile, node, token, attempts, missing, pins, inputs, refs, size,
-    submittedAt, readyAt, startedAt, endedAt, watchers, waiters, rest = struct.unpack(FORMAT, text)
+  local state, wait, keep, child, chapter, place, head, profile, node, token, attempts, missing, pins, inputs, refs,
+    size, submittedAt, readyAt, startedAt, endedAt, watchers, waiters, rest = struct.unpack(FORMAT, text)
   return {
     key = key, state = state, wait = wait, keep = keep, child = child, head = head, profile = profile, node = node,
     token = token, attempts = attempts, missing = missing, pins = pins, inputs = inputs, refs = refs, size = size,
     submittedAt = submittedAt, readyAt = readyAt, startedAt = startedAt, endedAt = endedAt,
-    watchers = watchers, waiters = waiters,
+    watchers = watchers, waiters = waiters, chapter = chapter, place = place,
     extra = rest > #text and NO_EXTRA or cmsgpack.unpack(string.sub(text, rest)),
   }
 end
 
 local function encode(row)
-  local text = struct.pack(FORMAT, row.state, row.wait, row.keep, row.child, row.head, row.profile, row.node,
-    row.token, row.attempts, row.missing, row.pins, row.inputs, row.refs, row.size,
+  local text = struct.pack(FORMAT, row.state, row.wait, row.keep, row.child, row.chapter, row.place, row.head,
+    row.profile, row.node, row.token, row.attempts, row.missing, row.pins, row.inputs, row.refs, row.size,
     row.submittedAt, row.readyAt, row.startedAt, row.endedAt, row.watchers, row.waiters)
   return next(row.extra) and text .. cmsgpack.pack(row.extra) or text
 end
@@ -43,8 +44,13 @@ local rows = Column.new("rows", decode, encode)
 Rows.column = rows
 --- The spec of each task, as JSON that no script reads.
 Rows.specs = Column.new("specs")
---- The objects that an unfinished task refers to: inputs, then order-only dependencies, then those that it only holds.
+--- The objects that a task refers to until it is DONE: inputs, order-only dependencies, and those that it only holds.
 Rows.needs = Column.new("needs")
+
+--- The state, chapter, place, head, profile and node of a stored row, at a tenth of the cost of decoding it.
+function Rows.peek(text)
+  if text then return struct.unpack("<BxxxI4I2sss", text) end
+end
 
 function Rows.get(key)
   return rows:get(key)
@@ -64,7 +70,7 @@ function Rows.create(key, head, profile, state, size, extra)
     key = key, state = state, wait = WAIT.NOTHING, keep = 0, child = 0, head = head, profile = profile, node = "",
     token = 0, attempts = 0, missing = 0, pins = 0, inputs = 0, refs = 0, size = size,
     submittedAt = NOW, readyAt = 0, startedAt = 0, endedAt = 0, watchers = "", waiters = "",
-    extra = extra or NO_EXTRA,
+    chapter = 0, place = 0, extra = extra or NO_EXTRA,
   }
   rows:set(key, row)
   return row

@@ -45,6 +45,7 @@ end
 function Script.finish(reply)
   Chores.run()
   Dispatch.run()
+  Totals.flush()
   local chores = Chores.flush()
   Notices.flush()
   Events.flush()

@@ -2,7 +2,8 @@
 --
 -- A submission has `tasks`, `puts`, `profiles` (text by ID), `atomic`, and `fence` if a running task makes it.
 -- A task has `id`, `profile` and `spec`, and may have: `needs`, `inputs` and `awaited` (see Rows.needs); `owns`, its large
--- arguments as [ID, text]; `extra`; `watched`; `transient`. A put has `id`, `text`, and may have `holds`.
+-- arguments as [ID, text]; `extra`; `watched`; `transient`; `label`, to search by.
+-- A put has `id`, `text`, and may have `holds`.
 
 local KEEP = Rows.KEEP
 
@@ -74,6 +75,8 @@ local function create(task, key)
   local row = Rows.create(key, string.sub(task.id, 1, 8), task.profile, WAITING, #task.spec, task.extra)
   Rows.specs:set(key, task.spec)
   Profiles.count(task.profile, WAITING, 1)
+  Index.add(row, task)
+  Totals.add(row, "submitted")
   Events.record(row)
   return row
 end
@@ -136,11 +139,12 @@ function Submissions.apply(submission, mode)
   for i, task in ipairs(tasks) do
     if task.word == "duplicate" then
       for _, owned in ipairs(task.owns or {}) do Blobs.reject(owned[2]) end
+      if parent and parent.extra.pulls and Retries.pull(Rows.get(keys[i]), parent) then made[#made + 1] = Rows.get(keys[i]) end
     elseif not task.word then
       made[#made + 1] = record(task, keys[i], submission.subscriber or INPUT.subscriber)
     elseif mode == "force" then
       -- What it named was there when the batch was checked. It fails, as its dependants then do.
-      local row = create({ id = task.id, profile = task.profile, spec = task.spec }, keys[i])
+      local row = create({ id = task.id, profile = task.profile, spec = task.spec, extra = { lacking = true } }, keys[i])
       local reason = ({ ["key-taken"] = "ALREADY_EXISTS", group = "GROUP_REMOVED" })[task.word] or "OBJECT_EXPIRED"
       Tasks.fail(row, Tasks.failureText(row, reason, "lost its key, group or an argument while its batch was recorded"))
     end

@@ -11,6 +11,7 @@ function Tasks.move(row, state, wait)
     end
     Profiles.count(row.profile, row.state, -1)
     Profiles.count(row.profile, state, 1)
+    Index.move(row, row.state, state)
     row.state = state
     Events.record(row)
   end
@@ -48,14 +49,16 @@ end
 function Tasks.finish(row, state)
   if row.wait == WAIT.TIME then Timers.clear("start", row.key) end
   if row.extra.deadline then Timers.clear("deadline", row.key) end
+  if state ~= DONE and row.wait == WAIT.RETURNED_REF then Rows.setExtra(row, "returned", true) end
   Tasks.move(row, state)
+  Totals.add(row, Totals.OF_STATE[state])
   row.endedAt = NOW
   if row.extra.cacheKey then Cache.settle(row) end
   if row.extra.life or row.extra.actor then Actors.settle(row) end
   if row.extra.parent then Children.settle(row) end
   if row.extra.group then Members.settle(row) end
   if row.extra.owner then Owners.settle(row) end
-  if row.refs > 0 then Dependencies.release(row) end
+  if row.refs > 0 then Dependencies.settle(row) end
   if row.waiters ~= "" then Dependencies.wakeWaiters(row) end
   if row.watchers ~= "" then Notices.ended(row) end
   if row.keep ~= Rows.KEEP.RETAINED then Retention.check(row) end

@@ -1,0 +1,51 @@
+import type { TaskId } from "../../../core/ids.js";
+import { rowKey } from "../../../core/ids.js";
+import { slices } from "../../../core/slices.js";
+import { protoState } from "../../../core/tasks/states.js";
+import { parseSpec, type StoredSpec } from "../../../core/tasks/stored-spec.js";
+import { summarize } from "../../../core/tasks/summary.js";
+import { parseFailure } from "../../../core/values/stored.js";
+import type { TaskSummary } from "../../../proto/gen/index.js";
+import type { NamespaceStore } from "../../store/namespace-store.js";
+import type { RowSummary } from "../../store/operation-scripts.js";
+import { storedSpecs } from "../../store/queries.js";
+
+const MESSAGE_LENGTH = 300;
+
+/** In the order given, without those that are unknown. Takes the IDs of tasks or of their returns. */
+export async function summarizeTasks(store: NamespaceStore, ids: readonly TaskId[]): Promise<TaskSummary[]> {
+  const summaries: TaskSummary[] = [];
+  for (const keys of slices(ids.map(rowKey), 500)) {
+    const rows = await store.run("summarize", { keys });
+    const byKey = new Map(keys.map((key, at) => [key, rows[at]]));
+    for await (const [key, spec] of storedSpecs(store, keys)) {
+      const row = byKey.get(key);
+      if (row) summaries.push(toSummary(key, row, parseSpec(spec)));
+    }
+  }
+  return summaries;
+}
+
+function toSummary(key: string, row: RowSummary, [parentId, , args, extras]: StoredSpec): TaskSummary {
+  const [head, state, name, version, nodeId, attempts, submittedAtMs, startedAtMs, endedAtMs, , text] = row;
+  const failure = text && parseFailure(text);
+  const own = failure?.taskId === head + key && failure.thrown;
+  const message = own ? `${own.name}: ${own.message}` : failure?.message;
+  return {
+    id: head + key,
+    function: name,
+    summary: summarize(name, args),
+    state: protoState(state),
+    name: extras?.name,
+    key: extras?.key,
+    parentId,
+    nodeId,
+    version,
+    attempts,
+    submittedAtMs,
+    startedAtMs,
+    endedAtMs,
+    failureReason: failure?.reason,
+    failureMessage: message?.slice(0, MESSAGE_LENGTH),
+  };
+}
