@@ -14,6 +14,7 @@ export interface StoreFlags {
   redis: string;
   blobs: string;
   allowVolatileRedis?: boolean;
+  waitReplicas?: number;
   logLevel: LogLevel;
   grace: number;
 }
@@ -47,16 +48,25 @@ export interface WorkerFlags {
 /** `dev` brings its own Redis and blob store unless it is given them, and is in more of a hurry to stop. */
 export function storeFlags({ embedded }: { embedded: boolean }): Option[] {
   return [
-    flag("--redis <url>", "redis://, rediss:// or unix:// URL").makeOptionMandatory(!embedded),
+    flag(
+      "--redis <url>",
+      "redis://, rediss://, unix://, redis+sentinel:// or redis+cluster:// URL",
+    ).makeOptionMandatory(!embedded),
     flag("--blobs <location>", "a folder that all gateways and workers share, or s3://BUCKET").makeOptionMandatory(
       !embedded,
     ),
     toggle("--allow-volatile-redis", "accept a Redis that can lose acknowledged writes in a crash"),
+    waitReplicasFlag(),
     flag("--log-level <level>", "what to log on standard error")
       .choices(["debug", "info", "warn", "error", "silent"])
       .default(embedded ? "warn" : "info"),
     durationFlag("--grace <duration>", "after SIGTERM, how long until it has exited", embedded ? "3s" : "25s"),
   ];
+}
+
+export function waitReplicasFlag(): Option {
+  const description = "acknowledge only what this many replicas have (default: 1 for Sentinel and Cluster, else 0)";
+  return flag("--wait-replicas <count>", description, wholeNumber(0, 100));
 }
 
 export function gatewayFlags(): Option[] {

@@ -17,13 +17,13 @@ export { stopOnSignal } from "../services/host/shutdown.js";
 
 export async function openStore(
   role: string,
-  { redis, blobs, allowVolatileRedis, logLevel }: StoreFlags,
+  { redis, blobs, allowVolatileRedis, waitReplicas, logLevel }: StoreFlags,
 ): Promise<Store> {
   // Every user of a machine can list its processes' arguments. This overwrites ours.
   if (secretsIn(redis).length > 0) process.title = `taskfleet ${role}`;
   const log = createLog(role, logLevel);
   await startTracing(role, log);
-  return Store.open({ redisUrl: redis, blobs, allowVolatileRedis, log });
+  return Store.open({ redisUrl: redis, blobs, allowVolatileRedis, waitReplicas, log });
 }
 
 export function openGateway(store: Store, flags: GatewayFlags): Promise<Gateway> {

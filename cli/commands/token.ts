@@ -7,14 +7,15 @@ import { checkSecret, newSecret } from "../../core/tokens.js";
 import type { NamespaceTokens } from "../../services/api/tokens.js";
 import { type ClientFlags, clientFlags, openTransport } from "../client-flags.js";
 import { addFlags, flag, toggle } from "../flags.js";
+import { waitReplicasFlag } from "../server-flags.js";
 import { printable } from "../terminal.js";
 
-type Flags = ClientFlags & { redis?: string; json?: boolean };
+type Flags = ClientFlags & { redis?: string; waitReplicas?: number; json?: boolean };
 type Tokens = Pick<NamespaceTokens, "create" | "list" | "revoke">;
 
 function subcommand(name: string): Command {
   const direct = flag("--redis <url>", "go straight to this Redis and not to a gateway, as the first token must");
-  return addFlags(new Command(name), [direct], clientFlags());
+  return addFlags(new Command(name), [direct, waitReplicasFlag()], clientFlags());
 }
 
 const create = addFlags(subcommand("create"), [
@@ -56,7 +57,7 @@ export const token = new Command("token").description("create, list and revoke t
 for (const command of [create, list, revoke]) token.addCommand(command);
 
 async function withTokens<T>(flags: Flags, action: (tokens: Tokens) => Promise<T>): Promise<T> {
-  if (flags.redis) return withRedis(flags.redis, checkNamespace(flags.namespace || DEFAULT_NAMESPACE), action);
+  if (flags.redis) return withRedis(flags.redis, flags, action);
   const transport = openTransport(flags);
   return action({
     create: (request) => transport.call("TokenService", "CreateToken", request),
@@ -65,12 +66,13 @@ async function withTokens<T>(flags: Flags, action: (tokens: Tokens) => Promise<T
   });
 }
 
-async function withRedis<T>(url: string, namespace: string, action: (tokens: Tokens) => Promise<T>): Promise<T> {
-  const [{ connectRedis }, { TokenTable }, { NamespaceTokens }] = await Promise.all([
-    import("../../services/store/connection.js"),
+async function withRedis<T>(url: string, flags: Flags, action: (tokens: Tokens) => Promise<T>): Promise<T> {
+  const namespace = checkNamespace(flags.namespace || DEFAULT_NAMESPACE);
+  const [{ openTokenTable }, { NamespaceTokens }, { createLog }] = await Promise.all([
     import("../../services/store/tokens.js"),
     import("../../services/api/tokens.js"),
+    import("../../services/host/log.js"),
   ]);
-  const redis = await connectRedis(url);
-  return action(new NamespaceTokens(new TokenTable(redis), namespace)).finally(() => redis.disconnect());
+  const table = await openTokenTable(url, { waitReplicas: flags.waitReplicas, log: createLog("token", "warn") });
+  return action(new NamespaceTokens(table, namespace)).finally(() => table.close());
 }

@@ -65,6 +65,7 @@ export async function startGateway(store: Store, options: GatewayOptions): Promi
     if (!store.isReady) throw NO_REDIS;
     const header = (name: string) => metadata.get(name)[0]?.toString();
     const namespace = await open(caller.namespace);
+    if (!namespace.store.shard.isReady) throw NO_REDIS;
     return { namespace, signal, role: caller.role, traceparent: header("traceparent") };
   };
 

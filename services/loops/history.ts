@@ -9,7 +9,7 @@ const HISTORY_ROWS = 1_000_000;
 export const history: Loop =
   ({ store }) =>
   async () => {
-    const { memory } = store.store;
+    const { memory } = store.shard;
     await memory.refresh();
     const short = memory.usedBytes > memory.ceilingBytes * PRESSURE.trimHistory;
     const erased = await store.run("trim", { keep: short ? 0 : HISTORY_ROWS });

@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import { hasReason } from "../../core/errors.js";
 import { Bell } from "../../core/signals.js";
 import type { Store } from "../store/store.js";
 import { blobCollection } from "./blob-collection.js";
@@ -26,15 +27,21 @@ export function startLoops(store: Store, options: LoopOptions): () => void {
 
   const start = async (name: string) => {
     known.add(name);
-    const namespace = await store.namespace(name);
-    for (const loop of LOOPS) void runLoop(loop, namespace, options, signal);
+    try {
+      const namespace = await store.namespace(name);
+      for (const loop of LOOPS) void runLoop(loop, namespace, options, signal);
+    } catch (error) {
+      // Its shard may be down. The others do not wait for it.
+      if (hasReason(error, "UNAVAILABLE")) known.delete(name);
+      else if (!signal.aborted) store.log.error({ err: error }, "could not open a namespace");
+    }
   };
   const discover = async () => {
     for (const bell = new Bell(); !signal.aborted; await bell.sleep(DISCOVERY_MS, signal)) {
       try {
-        for (const name of await store.namespaceNames()) if (!known.has(name)) await start(name);
+        for (const name of await store.namespaceNames()) if (!known.has(name)) void start(name);
       } catch (error) {
-        if (!signal.aborted) store.log.error({ err: error }, "could not open a namespace");
+        if (!signal.aborted) store.log.error({ err: error }, "could not list the namespaces");
       }
     }
   };

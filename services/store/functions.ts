@@ -6,14 +6,14 @@ const loading = new WeakMap<Redis, Promise<unknown>>();
 
 /** Runs one of our scripts, and first loads their library if Redis does not have it. */
 export async function callScript(redis: Redis, prefix: string, script: string, input: Buffer): Promise<Buffer> {
-  const call = () => redis.callBuffer("fcall", luaLibrary().entry, 1, prefix, script, input) as Promise<Buffer>;
-  try {
-    return await call();
-  } catch (error) {
-    if (!messageOf(error).includes("Function not found")) throw error;
+  // A failover between the load and the call can lose the library again.
+  for (; ; await load(redis)) {
+    try {
+      return (await redis.callBuffer("fcall", luaLibrary().entry, 1, prefix, script, input)) as Buffer;
+    } catch (error) {
+      if (!messageOf(error).includes("Function not found")) throw error;
+    }
   }
-  await load(redis);
-  return call();
 }
 
 /** Redis stores and replicates the library, so this happens once for each version of taskfleet. */

@@ -13,7 +13,7 @@ export const PRESSURE = {
 const STALE_MS = 250;
 const STALE_BYTES = 1024 * 1024;
 
-/** How full Redis is. Without a `maxmemory`, the ceiling is half of its machine's memory. */
+/** How full one Redis server is. Without a `maxmemory`, the ceiling is half of its machine's memory. */
 export class MemoryGauge {
   usedBytes = 0;
   ceilingBytes = Number.POSITIVE_INFINITY;

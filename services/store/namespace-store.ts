@@ -6,6 +6,7 @@ import type { Logger } from "../host/log.js";
 import { callScript } from "./functions.js";
 import { packer } from "./packing.js";
 import type { Scripts } from "./scripts.js";
+import type { Shard } from "./shard.js";
 import type { Store } from "./store.js";
 import type { Listener } from "./subscriptions.js";
 import { TicketQueues } from "./ticket-queues.js";
@@ -16,8 +17,8 @@ interface Envelope<Reply> {
   chores?: boolean;
 }
 
-/** Redis is starting, busy or changing roles, and ran nothing. */
-const PASSING = /^(LOADING|BUSY|READONLY|MASTERDOWN|NOREPLICAS|TRYAGAIN|CLUSTERDOWN|MISCONF)\b/;
+/** Redis is starting, busy or unable to store, and ran nothing. */
+const PASSING = /^(LOADING|BUSY|NOREPLICAS|MISCONF)\b/;
 
 /** Names a listener for `listen`: a node, or a process that waits for results. */
 export function newSubscriberId(): string {
@@ -35,19 +36,20 @@ export class NamespaceStore {
 
   constructor(
     readonly store: Store,
+    readonly shard: Shard,
     readonly name: string,
   ) {
     this.prefix = `tf:{${name}}:`;
-    this.redis = store.redis;
+    this.redis = shard.redis;
     this.log = store.log;
-    this.tickets = new TicketQueues(store, this.key("bull"));
+    this.tickets = new TicketQueues(shard.redis, store.log, this.key("bull"));
   }
 
   key(name: string): string {
     return this.prefix + name;
   }
 
-  /** Runs a script, waiting out any outage. Then, in the background, enqueues its tickets and does its chores. */
+  /** Runs a script, waiting out any outage and for replicas. Then, in the background, enqueues its tickets and does its chores. */
   async run<Name extends keyof Scripts>(name: Name, input: Scripts[Name]["input"]): Promise<Scripts[Name]["reply"]> {
     const { reply, tickets, chores } = packer.unpack(await this.send(name, packer.pack(input))) as Envelope<never>;
     if (tickets?.length) this.tickets.add(tickets);
@@ -64,12 +66,12 @@ export class NamespaceStore {
 
   /** Receives what scripts send to this subscriber. */
   listen<Message>(subscriber: string, listener: Listener<Message>): Promise<() => void> {
-    return this.store.subscriptions.subscribe(this.key(`to:${subscriber}`), listener);
+    return this.shard.subscriptions.subscribe(this.key(`to:${subscriber}`), listener);
   }
 
   /** Receives what scripts broadcast on this topic. */
   overhear<Message>(topic: string, listener: Listener<Message>): Promise<() => void> {
-    return this.store.subscriptions.subscribe(this.key(`all:${topic}`), listener);
+    return this.shard.subscriptions.subscribe(this.key(`all:${topic}`), listener);
   }
 
   /** Logs the failure of background work, unless closing the store caused it. */
@@ -91,7 +93,7 @@ export class NamespaceStore {
   private async send(name: string, input: Buffer): Promise<Buffer> {
     for (;;) {
       try {
-        return await callScript(this.redis, this.prefix, name, input);
+        return await this.shard.replicated((redis) => callScript(redis, this.prefix, name, input));
       } catch (cause) {
         if (this.store.closed.aborted) throw new FleetError("UNAVAILABLE", "This process is shutting down.");
         if (!PASSING.test(messageOf(cause))) {

@@ -59,7 +59,10 @@ export function restoreBlob(store: NamespaceStore, blob: BlobPointer, chunks: Ch
 export async function collectBlobs(store: NamespaceStore): Promise<boolean> {
   const [seconds] = await store.redis.time();
   const unowned = store.key("unowned-blobs");
-  const keys = await store.redis.zrangebyscore(unowned, 0, Number(seconds) * 1000, "LIMIT", 0, 64);
+  // A failover could otherwise bring back a row whose blob is gone.
+  const keys = await store.shard.replicated((redis) =>
+    redis.zrangebyscore(unowned, 0, Number(seconds) * 1000, "LIMIT", 0, 64),
+  );
   if (keys.length === 0) return false;
   await Promise.all(keys.map((key) => store.store.blobs.remove(pathOf(store, key))));
   await store.redis.zrem(unowned, ...keys);

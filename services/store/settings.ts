@@ -9,6 +9,7 @@ export async function checkSettings(redis: Redis, allowVolatile: boolean): Promi
   if (Number.parseInt(info.redis_version ?? "", 10) < 7) {
     throw refuse(`Redis ${info.redis_version} is too old: taskfleet needs Redis 7.0 or later, or Valkey.`);
   }
+  if (info.role === "slave") throw refuse("This Redis is a replica. Name its primary, or use redis+sentinel://.");
   if (info.maxmemory_policy !== "noeviction") {
     throw refuse(
       `Redis may evict tasks and results (maxmemory-policy ${info.maxmemory_policy}). Set it to noeviction.`,
@@ -24,6 +25,23 @@ export async function checkSettings(redis: Redis, allowVolatile: boolean): Promi
     const state = fsync === undefined ? "will not say its appendfsync setting" : `has appendfsync ${fsync}`;
     throw refuse(`Redis ${state}, so a power cut could lose acknowledged tasks. Set it to always, ${accept}.`);
   }
+}
+
+/** Refuses to start where nothing could be acknowledged. */
+export async function checkReplicas(redis: Redis, wanted: number): Promise<void> {
+  const online = wanted > 0 ? ((await redis.info("replication")).match(/state=online/g)?.length ?? 0) : 0;
+  if (online >= wanted) return;
+  throw new FleetError(
+    "BAD_CONFIGURATION",
+    `Redis has ${online} replicas online, and taskfleet waits for ${wanted} before it acknowledges anything. ` +
+      `Bring one up, or pass --wait-replicas ${online} to accept that a failover can lose the last writes.`,
+  );
+}
+
+/** Through a plain URL, only the namespaces that happen to lie on that node would work. */
+export async function refuseClusterNode(redis: Redis): Promise<void> {
+  if ((await readInfo(redis, "cluster")).cluster_enabled !== "1") return;
+  throw new FleetError("BAD_CONFIGURATION", "This Redis is a node of a cluster. Use redis+cluster://HOST:PORT.");
 }
 
 /** Hosted services often forbid CONFIG. */

@@ -1,7 +1,8 @@
 import { Queue, Worker } from "bullmq";
+import type { Redis } from "ioredis";
 import { LRUCache } from "lru-cache";
+import type { Logger } from "../host/log.js";
 import { SILENCE_MS } from "./connection.js";
-import type { Store } from "./store.js";
 
 /** A BullMQ job that a node has pulled. Its ID is the ticket. */
 export interface Ticket {
@@ -27,7 +28,8 @@ export class TicketQueues {
   });
 
   constructor(
-    private readonly store: Store,
+    private readonly redis: Redis,
+    private readonly log: Logger,
     private readonly prefix: string,
   ) {}
 
@@ -36,7 +38,7 @@ export class TicketQueues {
     for (const [name, jobId] of tickets) {
       this.queue(name)
         .add("batch", null, { ...JOB, jobId })
-        .catch((error: unknown) => this.store.log.debug({ err: error }, "a ticket was left to the relay"));
+        .catch((error: unknown) => this.log.debug({ err: error }, "a ticket was left to the relay"));
     }
   }
 
@@ -51,13 +53,13 @@ export class TicketQueues {
 
   feed(name: string, holder: string): TicketFeed {
     const worker = new Worker(name, null, {
-      connection: this.store.redis,
+      connection: this.redis,
       prefix: this.prefix,
       skipVersionCheck: true,
       // The blocking connection inherits the limit on silence.
       drainDelay: SILENCE_MS / 1000 - 1,
     });
-    worker.on("error", (error) => this.store.log.debug({ err: error }, "a BullMQ worker failed"));
+    worker.on("error", (error) => this.log.debug({ err: error }, "a BullMQ worker failed"));
     worker.startStalledCheckTimer().catch(() => {});
     return {
       async next() {
@@ -74,12 +76,12 @@ export class TicketQueues {
     let queue = this.queues.get(name);
     if (!queue) {
       queue = new Queue(name, {
-        connection: this.store.redis,
+        connection: this.redis,
         prefix: this.prefix,
         skipVersionCheck: true,
         streams: { events: { maxLen: 10 } },
       });
-      queue.on("error", (error) => this.store.log.debug({ err: error }, "a BullMQ queue failed"));
+      queue.on("error", (error) => this.log.debug({ err: error }, "a BullMQ queue failed"));
       this.queues.set(name, queue);
     }
     return queue;

@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
-import type { Redis } from "ioredis";
 import { FleetError } from "../../core/errors.js";
 import { checkLimit, LIMITS } from "../../core/limits.js";
 import { checkName, checkNamespace } from "../../core/names.js";
 import type { Role } from "../../core/roles.js";
 import { checkSecret, checkTokenId, digestOf, tokenIdOf } from "../../core/tokens.js";
+import { Dialer } from "./connection.js";
+import { FLEET_TAG, Shard, type ShardOptions } from "./shard.js";
 
 export interface TokenRecord {
   id: string;
@@ -17,21 +18,21 @@ export interface TokenRecord {
   createdAtMs: number;
 }
 
-const TOKENS = "tf:tokens";
+const TOKENS = `tf:{${FLEET_TAG}}:tokens`;
 /** Beside the tokens, a field that every change sets anew. A counter could repeat itself after a restored backup. */
 const VERSION = "version";
 
 /** The tokens of all namespaces: one hash, by token ID. */
 export class TokenTable {
-  constructor(private readonly redis: Redis) {}
+  constructor(private readonly shard: Shard) {}
 
   /** Null until the first change. */
   version(): Promise<string | null> {
-    return this.redis.hget(TOKENS, VERSION);
+    return this.shard.redis.hget(TOKENS, VERSION);
   }
 
   async read(): Promise<{ version: string | null; tokens: TokenRecord[] }> {
-    const { [VERSION]: version = null, ...records } = await this.redis.hgetall(TOKENS);
+    const { [VERSION]: version = null, ...records } = await this.shard.redis.hgetall(TOKENS);
     return { version, tokens: Object.values(records).map(parse) };
   }
 
@@ -56,16 +57,26 @@ export class TokenTable {
   /** Returns whether the namespace had this token. Safe to repeat. */
   async revoke(namespace: string, given: string): Promise<boolean> {
     const id = checkTokenId(given);
-    const stored = await this.redis.hget(TOKENS, id);
+    const stored = await this.shard.replicated((redis) => redis.hget(TOKENS, id));
     if (stored === null || parse(stored).namespace !== namespace) return false;
     await this.change(id, "");
     return true;
   }
 
+  /** For a table from `openTokenTable`. */
+  close(): void {
+    this.shard.close();
+  }
+
   private change(id: string, record: string): Promise<unknown> {
     const script = readFileSync(new URL("lua/standalone/change-token.lua", import.meta.url));
-    return this.redis.eval(script, 1, TOKENS, id, record, randomUUID());
+    return this.shard.replicated((redis) => redis.eval(script, 1, TOKENS, id, record, randomUUID()));
   }
+}
+
+/** The table alone, with no blob store. */
+export async function openTokenTable(redisUrl: string, options: ShardOptions): Promise<TokenTable> {
+  return new TokenTable(await Shard.open(new Dialer(redisUrl), FLEET_TAG, options));
 }
 
 function parse(text: string): TokenRecord {

@@ -18,7 +18,7 @@ export class Seat {
   /** A server does not start while Redis is away, so this tries until one does, as an init system would. */
   async fill(flags: string[] = []): Promise<void> {
     const { fleet, door } = this;
-    const all = ["--redis", `redis://${this.uplink.address}`, "--grace", "3s", ...flags];
+    const all = ["--redis", this.uplink.redisUrl, "--grace", "3s", ...flags];
     const start = async () => {
       if (!door) return fleet.addWorker(["--cpus", "2", "--kill-after", "500ms", ...all]);
       const gateway = await fleet.addGateway(all);

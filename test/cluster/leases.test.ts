@@ -56,7 +56,7 @@ scenario(
   { entry, workers: [] },
   async (fleet) => {
     const uplink = await fleet.proxy();
-    const cutOff = await fleet.addWorker(["--redis", `redis://${uplink.address}`, "--cpus", "1", "--kill-after", "1m"]);
+    const cutOff = await fleet.addWorker(["--redis", uplink.redisUrl, "--cpus", "1", "--kill-after", "1m"]);
     const [log, gate] = [fleet.path("log"), fleet.path("gate")];
     const bystander = echo.options({ resources: { absent: 1 } }).remote("untouched");
     const writes = ["result", "child", "put", "free", "cancel"];

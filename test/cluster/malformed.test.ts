@@ -5,7 +5,6 @@ import { newSecret } from "../../core/tokens.js";
 import { serviceDefinition } from "../../proto/load.js";
 import { requestType } from "../../proto/schema.js";
 import { SERVICE_NAMES } from "../../services/api/handlers/index.js";
-import { TokenTable } from "../../services/store/tokens.js";
 import { count } from "../fixtures/harmless.js";
 import { readRows } from "../harness/audit.js";
 import { ownFleet } from "../harness/fleet.js";
@@ -33,7 +32,7 @@ test(`${REQUESTS} malformed requests crash nothing, hang nothing and corrupt not
   // Should a request name a package, no registry is asked for it.
   const fleet = await ownFleet({ entry: "test/fixtures/harmless.ts", env: { npm_config_offline: "true" } });
   const token = newSecret();
-  const { id: tokenId } = await new TokenTable(fleet.store).create("default", "admin", "", token);
+  const { id: tokenId } = await (await fleet.tokens()).create("default", "admin", "", token);
   fleet.connect({ token });
   const { deployment } = await fleet.api.call("DeploymentService", "GetDeployment", {});
   const requests = new MalformedRequests(SEED, new Set([tokenId]));

@@ -47,7 +47,7 @@ scenario("a client leaves a gateway that has frozen", { entry, gateways: 2 }, as
 
 scenario("a client leaves a gateway that has lost Redis", { entry }, async (fleet) => {
   const uplink = await fleet.proxy();
-  const cutOff = await fleet.addGateway(["--redis", `redis://${uplink.address}`]);
+  const cutOff = await fleet.addGateway(["--redis", uplink.redisUrl]);
   fleet.connect({ address: `${cutOff.address},${fleet.gateways[0]!.address}` });
   const awaited = held.run(fleet.path("log"), fleet.path("gate"));
   await untilLogged(fleet.path("log"));
@@ -119,7 +119,7 @@ scenario(
 
 scenario("servers replace connections to Redis that have gone silent", { gateways: 0, workers: [] }, async (fleet) => {
   const uplink = await fleet.proxy();
-  const flags = ["--redis", `redis://${uplink.address}`];
+  const flags = ["--redis", uplink.redisUrl];
   await Promise.all([fleet.addGateway(flags), fleet.addWorker([...flags, "--cpus", "1"])]);
   await fleet.deploy(entry);
   fleet.connect();
@@ -131,7 +131,7 @@ scenario("servers replace connections to Redis that have gone silent", { gateway
 
 scenario("a result is awaited through a reconnect that overtakes its submission", { entry }, async (fleet) => {
   const uplink = await fleet.proxy();
-  fleet.connect({ address: (await fleet.addGateway(["--redis", `redis://${uplink.address}`])).address });
+  fleet.connect({ address: (await fleet.addGateway(["--redis", uplink.redisUrl])).address });
   const call = (json) => fleet.api.call("TaskService", "Call", { function: "echo", args: [{ json }] });
   await call("0");
   const lost = uplink.loseReplyTo(/submissions/);
@@ -152,7 +152,7 @@ scenario("work goes on when a gateway dies between its script and the BullMQ add
   const blockers = [held.remote(busy, gate), held.remote(busy, gate)];
   await untilLogged(busy, 2);
   const uplink = await fleet.proxy();
-  const doomed = await fleet.addGateway(["--redis", `redis://${uplink.address}`]);
+  const doomed = await fleet.addGateway(["--redis", uplink.redisUrl]);
   fleet.connect({ address: `${doomed.address},${fleet.gateways[0]!.address}` });
   const caught = uplink.swallow(/:bull:.*batch/s);
   const task = echo.remote("delivered");

@@ -6,7 +6,6 @@ import { serviceDefinition } from "../../proto/load.js";
 import { GrpcTransport } from "../../sdk/transport/grpc-transport.js";
 import { resolveConnection } from "../../sdk/transport/options.js";
 import { handlersOf, SERVICE_NAMES } from "../../services/api/handlers/index.js";
-import { TokenTable } from "../../services/store/tokens.js";
 import { add, callsApi } from "../fixtures/security.js";
 import { ownFleet, sharedFleet } from "../harness/fleet.js";
 import { CLI, Program } from "../harness/processes.js";
@@ -120,7 +119,7 @@ describe("a fleet with tokens", () => {
   });
 
   test("checking tokens, good or bad, does not read Redis for each call", async () => {
-    const monitor = await fleet.store.monitor();
+    const monitor = await (await fleet.storeOf("_fleet")).monitor();
     onTestFinished(() => monitor.disconnect());
     let reads = 0;
     monitor.on("monitor", (_time, args) => (reads += Number(args[1]?.endsWith(":tokens") ?? 0)));
@@ -192,7 +191,7 @@ describe("a fleet with tokens", () => {
       fleet.command(["run", "add"], { TASKFLEET_TOKEN: `${secret}\n${secret}` }),
     ]);
     expect(mistakes.map(({ code }) => code)).toEqual([1, 1]);
-    const stored = JSON.stringify(await new TokenTable(fleet.store).read());
+    const stored = JSON.stringify(await (await fleet.tokens()).read());
     const seen = [stored, ...[...mistakes, ...fleet.gateways, ...fleet.workers].map(({ stderr }) => stderr)].join();
     expect([seen.includes(secret), seen.includes(admin)]).toEqual([false, false]);
   });
@@ -215,7 +214,7 @@ describe("listening", () => {
       expect(refused.stderr).toMatch(/Refusing to listen on \S+ with no tokens.*taskfleet token create/);
     }
 
-    const [table, secret] = [new TokenTable(fleet.store), newSecret()];
+    const [table, secret] = [await fleet.tokens(), newSecret()];
     const { id } = await table.create("default", "admin", "", secret);
     const gateway = start("0.0.0.0");
     await gateway.line(/^ready: gateway on 0\.0\.0\.0:7070/);

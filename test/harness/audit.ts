@@ -4,6 +4,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Redis } from "ioredis";
 import { unpack } from "msgpackr";
+import { Dialer } from "../../services/store/connection.js";
 import { auditGroups } from "./audit-groups.js";
 import { auditIndex } from "./audit-index.js";
 import { until } from "./until.js";
@@ -51,11 +52,14 @@ export async function readRows(redis: Redis, namespace = "default") {
 }
 
 /** Waits until every namespace is consistent: the store is live, so a reading may be torn or have chores pending. */
-export async function auditStore(redis: Redis, blobs: string, hasWorkers: boolean): Promise<void> {
-  for (const namespace of await redis.smembers("tf:namespaces")) {
+export async function auditStore(redisUrl: string, blobs: string, hasWorkers: boolean): Promise<void> {
+  const dialer = new Dialer(redisUrl);
+  const home = await dialer.connect("_fleet");
+  for (const namespace of await home.smembers("tf:{_fleet}:namespaces").finally(() => home.disconnect())) {
+    const redis = await dialer.connect(namespace);
     await until(`namespace ${namespace} is consistent`, () =>
       audit(redis, namespace, blobs, hasWorkers).then(() => true),
-    );
+    ).finally(() => redis.disconnect());
   }
 }
 

@@ -2,15 +2,18 @@ import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Redis } from "ioredis";
+import type { Redis } from "ioredis";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
 import { ambient } from "../../sdk/ambient.js";
 import type { Client } from "../../sdk/client/client.js";
 import { connect } from "../../sdk/index.js";
 import { GrpcTransport } from "../../sdk/transport/grpc-transport.js";
 import { resolveConnection } from "../../sdk/transport/options.js";
-import { type EmbeddedRedis, startRedis } from "../../services/host/embedded-redis/start.js";
+import { createLog } from "../../services/host/log.js";
+import { Dialer } from "../../services/store/connection.js";
+import { openTokenTable, type TokenTable } from "../../services/store/tokens.js";
 import { auditStore } from "./audit.js";
+import { type Backend, type StartTopology, startBackend } from "./backend.js";
 import { CLI, executorsIn, Program, ROOT, taskfleet } from "./processes.js";
 import { FaultyProxy } from "./proxy.js";
 import { until } from "./until.js";
@@ -26,6 +29,8 @@ export interface FleetOptions {
   /** For gateways and workers. */
   env?: Record<string, string>;
   redisMemoryBytes?: number;
+  /** Default: what TEST_REDIS says, else the embedded Redis. */
+  topology?: StartTopology;
 }
 
 export type GatewayProgram = Program & { address: string; httpUrl: string };
@@ -34,8 +39,8 @@ export type WorkerProgram = Program & { nodeId: string };
 /** Real Redis, gateways and workers, each a process, with the SDK of this process connected to them. */
 export class Fleet {
   folder = "";
-  redis!: EmbeddedRedis;
-  /** For looking into the store. */
+  redis!: Backend;
+  /** For looking into the store. In a Cluster, into the default namespace's shard. */
   store!: Redis;
   /** The API without the SDK. */
   api!: GrpcTransport;
@@ -61,12 +66,7 @@ export class Fleet {
     this.folder = mkdtempSync(join(tmpdir(), "taskfleet-test-"));
     mkdirSync(join(this.folder, "scratch"));
     await this.startRedis();
-    this.store = new Redis({
-      path: this.redis.url.slice("unix://".length),
-      maxRetriesPerRequest: null,
-      retryStrategy: () => 50,
-    });
-    this.store.on("error", () => {});
+    this.store = await new Dialer(this.redis.url).connect("default");
     const started = Promise.all(Array.from({ length: gateways }, () => this.addGateway()));
     await Promise.all([
       started.then(() => entry && this.deploy(entry)),
@@ -85,7 +85,22 @@ export class Fleet {
   }
 
   async startRedis(): Promise<void> {
-    this.redis = await startRedis({ dataDir: this.folder, maxMemoryBytes: this.options.redisMemoryBytes });
+    const { redisMemoryBytes: maxMemoryBytes, topology } = this.options;
+    this.redis = await startBackend({ folder: this.folder, maxMemoryBytes }, this.redis, topology);
+  }
+
+  /** A connection to the shard of a namespace, or of "_fleet", for the running test. */
+  async storeOf(tag: string): Promise<Redis> {
+    const redis = await new Dialer(this.redis.url).connect(tag);
+    onTestFinished(() => redis.disconnect());
+    return redis;
+  }
+
+  /** For the running test. */
+  async tokens(): Promise<TokenTable> {
+    const table = await openTokenTable(this.redis.url, { log: createLog("test", "silent") });
+    onTestFinished(() => table.close());
+    return table;
   }
 
   async killRedis(): Promise<void> {
@@ -94,8 +109,11 @@ export class Fleet {
   }
 
   /** A proxy to this fleet's Redis, or to one of its gateways. */
-  async proxy(target = this.redis.url): Promise<FaultyProxy> {
-    const proxy = await FaultyProxy.start(target);
+  async proxy(target?: string): Promise<FaultyProxy> {
+    const { url, topology } = this.redis;
+    const proxy = await (!target && url.startsWith("redis+cluster:")
+      ? FaultyProxy.mirror(topology!.nodes.map(({ port }) => port))
+      : FaultyProxy.start(target ?? (await topology?.primaryOf("default"))?.address ?? url));
     this.proxies.push(proxy);
     return proxy;
   }
@@ -150,7 +168,7 @@ export class Fleet {
       await Promise.race([this.connection?.close().catch(() => {}), sleep(20_000, undefined, { ref: false })]);
       this.api?.close();
       const isLive = (program: Program) => program.isRunning;
-      if (this.gateways.some(isLive)) await auditStore(this.store, this.blobs, this.workers.some(isLive));
+      if (this.gateways.some(isLive)) await auditStore(this.redis.url, this.blobs, this.workers.some(isLive));
       const errors = servers.flatMap((server) =>
         server.stderr.split("\n").filter((line) => line.includes('"level":"error"')),
       );

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { type AddressInfo, connect, createServer, type NetConnectOpts, type Socket } from "node:net";
+import { type AddressInfo, connect, createServer, type NetConnectOpts, type Server, type Socket } from "node:net";
 
 interface Pipe {
   near: Socket;
@@ -8,10 +8,13 @@ interface Pipe {
   replies: boolean;
 }
 
+const SAME_PORT = "the port that was called";
+let mirrors = 0;
+
 /** Stands between a program and a server of the same fleet, on loopback, and misbehaves as a network does. */
 export class FaultyProxy {
   private readonly pipes = new Set<Pipe>();
-  private readonly server = createServer({ noDelay: true }, (socket) => this.accept(socket));
+  private readonly servers: Server[] = [];
   private partitioned = false;
   private trap: { pattern: RegExp; spring(pipe: Pipe): void } | undefined;
 
@@ -20,12 +23,26 @@ export class FaultyProxy {
 
   static async start(target: string): Promise<FaultyProxy> {
     const proxy = new FaultyProxy(target);
-    await once(proxy.server.listen(0, "127.0.0.1"), "listening");
+    await proxy.listen(0, "127.0.0.1");
     return proxy;
   }
 
+  /** Stands for all nodes of a Redis Cluster: it has their ports, on another loopback address. */
+  static async mirror(ports: number[]): Promise<FaultyProxy> {
+    const proxy = new FaultyProxy(SAME_PORT);
+    const host = `127.0.0.${2 + (mirrors++ % 250)}`;
+    for (const port of ports) await proxy.listen(port, host);
+    return proxy;
+  }
+
+  /** For a proxy to Redis. */
+  get redisUrl(): string {
+    return `${this.target === SAME_PORT ? "redis+cluster" : "redis"}://${this.address}`;
+  }
+
   get address(): string {
-    return `127.0.0.1:${(this.server.address() as AddressInfo).port}`;
+    const { address, port } = this.servers[0]!.address() as AddressInfo;
+    return `${address}:${port}`;
   }
 
   /** The open connections stay open and carry nothing ever again. New ones work. */
@@ -67,7 +84,7 @@ export class FaultyProxy {
   }
 
   close(): void {
-    this.server.close();
+    for (const server of this.servers) server.close();
     for (const pipe of this.pipes) this.cut(pipe);
   }
 
@@ -77,8 +94,14 @@ export class FaultyProxy {
     });
   }
 
+  private async listen(port: number, host: string): Promise<void> {
+    const server = createServer({ noDelay: true }, (socket) => this.accept(socket));
+    this.servers.push(server);
+    await once(server.listen(port, host), "listening");
+  }
+
   private accept(near: Socket): void {
-    const pipe = { near, far: connect(this.endpoint()), requests: !this.partitioned, replies: !this.partitioned };
+    const pipe = { near, far: connect(this.endpoint(near)), requests: !this.partitioned, replies: !this.partitioned };
     this.pipes.add(pipe);
     near.on("data", (chunk: Buffer) => {
       const { trap } = this;
@@ -92,7 +115,8 @@ export class FaultyProxy {
     for (const socket of [near, pipe.far]) socket.on("error", () => {}).on("close", () => this.cut(pipe));
   }
 
-  private endpoint(): NetConnectOpts {
+  private endpoint(near: Socket): NetConnectOpts {
+    if (this.target === SAME_PORT) return { host: "127.0.0.1", port: near.localPort!, noDelay: true };
     if (this.target.startsWith("unix://")) return { path: this.target.slice("unix://".length) };
     return { host: "127.0.0.1", port: Number(this.target.split(":")[1]), noDelay: true };
   }

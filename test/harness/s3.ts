@@ -23,14 +23,14 @@ export interface TestS3 {
 
 const BUCKET = "taskfleet";
 
-/** Starts a real SeaweedFS on loopback. It holds writes back for its first 15 s or so: start one for a whole file. */
-export async function startS3(): Promise<TestS3> {
+/** Starts a real SeaweedFS, by default on loopback. It holds writes back for its first 15 s or so: start one for a whole file. */
+export async function startS3(ip = "127.0.0.1"): Promise<TestS3> {
   if (seaweedfs === undefined) throw new Error("SeaweedFS is not installed.");
   const folder = mkdtempSync(join(tmpdir(), "tf-s3-"));
   const listeners = ["s3", "master", "volume", "filer"].flatMap((part) => [`${part}.port`, `${part}.port.grpc`]);
   const ports = await freePorts(listeners.length);
   const credentials = { accessKeyId: "taskfleet-test", secretAccessKey: randomBytes(16).toString("hex") };
-  const endpoint = `http://127.0.0.1:${ports[0]}`;
+  const endpoint = `http://${ip}:${ports[0]}`;
   const env = {
     AWS_ENDPOINT_URL_S3: endpoint,
     AWS_REGION: "us-east-1",
@@ -44,7 +44,7 @@ export async function startS3(): Promise<TestS3> {
     AWS_SHARED_CREDENTIALS_FILE: "/dev/null",
   };
   const args = [
-    ...["server", "-s3", `-dir=${folder}`, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"],
+    ...["server", "-s3", `-dir=${folder}`, `-ip=${ip}`, `-ip.bind=${ip}`, "-master.telemetry=false"],
     ...listeners.map((listener, index) => `-${listener}=${ports[index]}`),
     ...["-s3.port.iceberg=0", `-s3.localSocket=${folder}/s3.sock`, `-filer.localSocket=${folder}/filer.sock`],
     ...["-master.peers=none", "-volume.max=100", "-volume.minFreeSpace=256MiB"],

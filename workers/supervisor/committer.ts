@@ -80,7 +80,7 @@ export class Committer {
         bytes += weigh(item);
       }
     }
-    if (bytes > SPILL_BYTES && (await this.store.store.memory.share(bytes)) > PRESSURE.spillResults) {
+    if (bytes > SPILL_BYTES && (await this.store.shard.memory.share(bytes)) > PRESSURE.spillResults) {
       await this.spill(outcomes);
     }
     const samples = [...this.sums.values()].map(({ name, us, bytes, direct, count }) => {

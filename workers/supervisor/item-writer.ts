@@ -49,7 +49,7 @@ export class ItemWriter {
         items.push({ id: hashId(`item:${instance}:${position}`), text, holds });
         bytes += text.length + (holds?.length ?? 0);
       }
-      while ((await store.store.memory.share(bytes)) > PRESSURE.refuseChildren) await sleep(100, undefined, { signal });
+      while ((await store.shard.memory.share(bytes)) > PRESSURE.refuseChildren) await sleep(100, undefined, { signal });
       const reply = await store.run("yield", { fence: this.fence, from, items, last });
       if (reply === "stale") throw staleAttempt();
       if (reply !== "ok") throw new FleetError("UNAVAILABLE", "An item took too long to store.");

@@ -90,7 +90,7 @@ export class Lease {
   }
 
   async beat(join?: { total: Resources; size: string }): Promise<void> {
-    void this.store.store.memory.refresh();
+    void this.store.shard.memory.refresh();
     const report = this.listener.report();
     const input = {
       report,

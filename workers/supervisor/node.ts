@@ -130,7 +130,7 @@ export class Node {
       free,
       ...this.scheduler.ledger.bundles.report(),
     };
-    const { usedBytes, ceilingBytes } = this.namespace.store.store.memory;
+    const { usedBytes, ceilingBytes } = this.namespace.store.shard.memory;
     if (usedBytes > ceilingBytes * PRESSURE.bypassTickets) report.unticketed = true;
     return report;
   }

@@ -1,7 +1,7 @@
 import type { LogEntry, Progress } from "../../proto/gen/index.js";
 import { PRESSURE } from "../../services/store/memory.js";
 import type { Outcome } from "../../services/store/node-protocol.js";
-import type { Store } from "../../services/store/store.js";
+import type { Shard } from "../../services/store/shard.js";
 
 /** Log entries and progress wait this long for company, unless the attempt ends first. */
 const GATHER_MS = 50;
@@ -15,12 +15,12 @@ export class Notes {
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly store: Store,
+    private readonly shard: Shard,
     private readonly commit: (note: Pick<Outcome, "logs" | "progress">) => void,
   ) {}
 
   log(entry: LogEntry): void {
-    const { memory } = this.store;
+    const { memory } = this.shard;
     // The worker's own output still has it.
     if (memory.usedBytes > memory.ceilingBytes * PRESSURE.refuseClients) return;
     const text = JSON.stringify(entry);
@@ -48,6 +48,6 @@ export class Notes {
 
   private schedule(): void {
     // While Redis is away the committer's queue does not move, and notes must not pile up in it.
-    this.timer ??= setTimeout(() => (this.store.isReady ? this.flush() : this.timer?.refresh()), GATHER_MS);
+    this.timer ??= setTimeout(() => (this.shard.isReady ? this.flush() : this.timer?.refresh()), GATHER_MS);
   }
 }

@@ -230,7 +230,7 @@ export class Runner implements ExecutorListener {
   private notesOf(attempt: Attempt): Notes {
     const { committer, namespace } = this.context;
     const address = { key: attempt.key, token: attempt.work.claim.token };
-    attempt.notes ??= new Notes(namespace.store.store, (note) => committer.add({ ...note, ...address }));
+    attempt.notes ??= new Notes(namespace.store.shard, (note) => committer.add({ ...note, ...address }));
     return attempt.notes;
   }
 

@@ -76,7 +76,7 @@ export async function submit(context: CallContext, order: Order): Promise<Receip
 
 /** Refuses what Redis has no room for. */
 export async function admit({ namespace, task }: CallContext, bytes: number): Promise<void> {
-  const { memory } = namespace.store.store;
+  const { memory } = namespace.store.shard;
   const share = (await memory.share(bytes)) + bytes / memory.ceilingBytes;
   if (share < (task ? PRESSURE.refuseChildren : PRESSURE.refuseClients)) return;
   const [used, ceiling] = [formatSize(memory.usedBytes), formatSize(memory.ceilingBytes)];

@@ -6,11 +6,11 @@ local bySubscriber, valueBytesLeft
 Script.eachCall(function() bySubscriber, valueBytesLeft = {}, 4 * 1024 * 1024 end)
 
 function Notices.send(subscriber, message)
-  redis.call("PUBLISH", PREFIX .. "to:" .. subscriber, cmsgpack.pack(message))
+  redis.call("SPUBLISH", PREFIX .. "to:" .. subscriber, cmsgpack.pack(message))
 end
 
 function Notices.broadcast(topic, message)
-  redis.call("PUBLISH", PREFIX .. "all:" .. topic, cmsgpack.pack(message))
+  redis.call("SPUBLISH", PREFIX .. "all:" .. topic, cmsgpack.pack(message))
 end
 
 --- Has the subscriber told when the row ends.
