@@ -46,7 +46,7 @@ async function settings({ redis }: NamespaceStore): Promise<Result> {
   );
 }
 
-async function memory({ store: { memory: gauge } }: NamespaceStore): Promise<Result> {
+async function memory({ shard: { memory: gauge } }: NamespaceStore): Promise<Result> {
   await gauge.refresh();
   const share = gauge.usedBytes / gauge.ceilingBytes;
   const use = `${formatSize(gauge.usedBytes)} of ${formatSize(gauge.ceilingBytes)} (${Math.round(share * 100)}%) is in use`;

@@ -42,7 +42,7 @@ export async function getOverview(store: NamespaceStore, request: GetOverviewReq
   }
 
   const entries = [...byName].sort(([a], [b]) => (a < b ? -1 : 1));
-  const { usedBytes, ceilingBytes } = store.store.memory;
+  const { usedBytes, ceilingBytes } = store.shard.memory;
   return {
     nowMs,
     counts: entries.reduce((all, [, { counts }]) => addCounters(all, counts), noCounts()),
