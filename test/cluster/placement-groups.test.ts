@@ -1,7 +1,8 @@
-import { writeFileSync } from "node:fs";
-import { flush, get, getTask, nodes, type PlacementGroup, placementGroup } from "taskfleet";
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { flush, get, getTask, nodes, type PlacementGroup, placementGroup, wait } from "taskfleet";
 import { afterEach, describe, expect, test } from "vitest";
-import { creator, fibIn, hold, Resident, where } from "../fixtures/groups.js";
+import { creator, fibIn, hold, produce, Resident, where } from "../fixtures/groups.js";
 import { ownFleet, sharedFleet } from "../harness/fleet.js";
 import { lines, peak } from "../harness/overlap.js";
 import { Program } from "../harness/processes.js";
@@ -190,6 +191,18 @@ describe("on two nodes of 4 CPUs", () => {
     await group.remove();
   });
 
+  test("a lost result is computed again though its group is gone", async () => {
+    const group = await placementGroup([{ cpu: 1 }]);
+    const before = readdirSync(join(fleet.blobs, "default"));
+    const made = produce.options({ group }).remote(100_000, 5);
+    await wait([made]);
+    await group.remove();
+    const added = readdirSync(join(fleet.blobs, "default")).filter((file) => !before.includes(file));
+    expect(added).toHaveLength(1);
+    rmSync(join(fleet.blobs, "default", added[0]!));
+    expect((await made.get()).equals(Buffer.alloc(100_000, 5))).toBe(true);
+  });
+
   const client = (code: string, env = {}) =>
     new Program(["--input-type=module", "-e", `import { placementGroup } from "taskfleet";\n${code}`], {
       env: { TASKFLEET_ADDRESS: fleet.address, ...env },
@@ -252,7 +265,7 @@ test("a pending group is created when a node joins; when one goes, only its bund
 });
 
 test("a stream of small tasks starves neither a group, nor a large task in one", async () => {
-  await ownFleet({ entry, workers: [cpus(1)] });
+  const fleet = await ownFleet({ entry, workers: [cpus(1)] });
   const stream = (group?) =>
     times(2000, (at) => where.options({ group, resources: { cpu: 0.25 } }).remote(100 + (at % 7) * 13));
   const outside = stream();
@@ -263,4 +276,5 @@ test("a stream of small tasks starves neither a group, nor a large task in one",
   await inside[0]!.get();
   await where.options({ group }).remote().get({ timeout: "30s" });
   for (const refs of [outside, inside]) expect((await getTask(refs.at(-1)!)).attempts ?? []).toEqual([]);
+  await fleet.api.call("TaskService", "Cancel", { ids: outside.map((one) => one.id) });
 });

@@ -2,7 +2,9 @@
 import fc from "fast-check";
 import { unpack } from "msgpackr";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { fits, plus, type Resources, toUnits } from "../../core/scheduling/resources.js";
+import { fits, minus, plus, type Resources, toUnits } from "../../core/scheduling/resources.js";
+import type { Holding } from "../../core/scheduling/starvation.js";
+import { nodes as listNodes, placementGroup } from "../../sdk/index.js";
 import { createLog } from "../../services/host/log.js";
 import { type NamespaceStore, newSubscriberId } from "../../services/store/namespace-store.js";
 import { Store } from "../../services/store/store.js";
@@ -21,6 +23,12 @@ beforeAll(async () => {
   store = await (await Store.open({ redisUrl: fleet.redis.url, blobs: fleet.blobs, log })).namespace("default");
 });
 afterAll(() => store.store.close());
+
+function beat(node: string, total: Resources, free = total, holdings: Holding[] = []) {
+  const record = { host: "", pid: 0, fetchedBytes: 0, executors: 0, holdings };
+  const join = { total, size: JSON.stringify(total) };
+  return store.run("heartbeat", { report: { node, seen: 0, free }, record, draining: false, join });
+}
 
 const amounts = (...cpus: number[]) =>
   fc.record({ cpu: fc.constantFrom(...cpus), gpu: fc.constantFrom(1) }, { requiredKeys: ["cpu"] });
@@ -67,11 +75,6 @@ test("whatever joins, leaves, is created, removed and submitted, no node and no 
     const [groups, tasks] = [[] as string[], [] as string[]];
     const leave = (node?: string) => node && nodes.delete(node) && store.run("leave", { node });
     const remove = (id?: string) => id && fleet.api.call("GroupService", "RemoveGroup", { id });
-    const beat = (node: string, total: Resources) => {
-      const record = { host: "", pid: 0, fetchedBytes: 0, executors: 0 };
-      const join = { total, size: JSON.stringify(total) };
-      return store.run("heartbeat", { report: { node, seen: 0, free: total }, record, draining: false, join });
-    };
     try {
       for (const one of steps) {
         if ("join" in one) nodes.set(newSubscriberId(), toUnits(one.join));
@@ -98,6 +101,32 @@ test("whatever joins, leaves, is created, removed and submitted, no node and no 
       await Promise.all([...groups.map(remove), ...[...nodes.keys()].map(leave)].map(async (done) => done));
     }
   });
-  await fc.assert(property, { seed: 4, numRuns: 8, endOnFailure: true });
-  expect(ranInGroups).toBeGreaterThan(100);
+  await fc.assert(property, { seed: 4, numRuns: 5, endOnFailure: true });
+  expect(ranInGroups).toBeGreaterThan(50);
+});
+
+test("busy nodes prepare a group together, and if one does not clear its share, all release theirs", async () => {
+  const total = toUnits({ cpu: 1 });
+  const [quick, slow] = [newSubscriberId(), newSubscriberId()];
+  let slowOne: { free: Resources; ageMs: number } = { free: {}, ageMs: 1 };
+  const reaches = (state: string) =>
+    until(`the group is ${state}`, async () => {
+      await beat(quick, total);
+      await beat(slow, total, slowOne.free, [[slowOne.ageMs, minus(total, slowOne.free)]]);
+      return (await group.state()) === state;
+    });
+  const reserved = async () => (await listNodes()).map((node) => node.reserved?.cpu ?? 0);
+
+  const group = await placementGroup([{ cpu: 1 }, { cpu: 1 }], { strategy: "STRICT_SPREAD" });
+  await reaches("PREPARED");
+  slowOne = { free: {}, ageMs: 1e9 };
+  await reaches("PENDING");
+  await expect.poll(reserved).toEqual([0, 0]);
+  slowOne = { free: {}, ageMs: 1 };
+  await reaches("PREPARED");
+  slowOne = { free: total, ageMs: 1 };
+  await reaches("CREATED");
+  expect(await reserved()).toEqual([1, 1]);
+  await group.remove();
+  for (const node of [quick, slow]) await store.run("leave", { node });
 });

@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { family, forward, handsDown, hold, produce, Resident, where } from "../fixtures/scheduling.js";
 import { ownFleet, sharedFleet } from "../harness/fleet.js";
 import { lines, peak } from "../harness/overlap.js";
+import { FULL_SIZE } from "../harness/size.js";
 import { until } from "../harness/until.js";
 
 const entry = "test/fixtures/scheduling.ts";
@@ -80,12 +81,13 @@ describe("on two nodes, one of which has a named resource", () => {
     expect(await fetched()).toEqual(before);
   });
 
-  test("500 tasks on one large object transfer it once a node", async () => {
+  test("500 tasks on one large object transfer it once a node", { timeout: 600_000 }, async () => {
     const before = await fetched();
-    const object = await put(Buffer.alloc(8 * MB, 9));
+    const size = (FULL_SIZE ? 200 : 8) * MB;
+    const object = await put(Buffer.alloc(size, 9));
     const pinned = (await ids()).map((node) => where.options({ node }).remote(0, object));
     await get([...pinned, ...times(500, () => where.options({ resources: { cpu: 0.5 } }).remote(0, object))]);
-    await expect.poll(fetched).toEqual(before.map((bytes) => bytes + 8 * MB));
+    await expect.poll(fetched).toEqual(before.map((bytes) => bytes + size));
   });
 
   test("spread gives tasks to the nodes in turn", async () => {
@@ -138,6 +140,17 @@ test("a stream of small tasks does not starve a large one, and one that an actor
   await where.options({ resources: { cpu: 0.5 } }).run();
   await resident.kill();
   await blocked.get();
+});
+
+test.runIf(FULL_SIZE)("2,000 tasks that each await 100 ms, at cpu 0.01 on two CPUs, take under 2 s", async () => {
+  await ownFleet({ entry });
+  const small = where.options({ resources: { cpu: 0.01 } });
+  await get(times(200, () => small.remote(100)));
+  const startedAt = performance.now();
+  await get(times(2000, () => small.remote(100)));
+  const tookMs = performance.now() - startedAt;
+  console.log(`2,000 tasks took ${Math.round(tookMs)} ms`);
+  expect(tookMs).toBeLessThan(2000);
 });
 
 describe("worker --scheduler", () => {
