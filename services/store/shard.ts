@@ -1,6 +1,6 @@
 import type { Redis } from "ioredis";
 import type { Logger } from "../host/log.js";
-import type { Dialer } from "./connection.js";
+import { type Dialer, readInfo } from "./connection.js";
 import { MemoryGauge } from "./memory.js";
 import { ReplicaBarrier } from "./replica-barrier.js";
 import { Subscriptions } from "./subscriptions.js";
@@ -19,6 +19,9 @@ export class Shard {
   readonly memory: MemoryGauge;
   readonly subscriptions: Subscriptions;
   readonly waitReplicas: number;
+  private readonly rewindListeners = new Set<() => void>();
+  /** The replication ID of the server, as of the last connection. */
+  private history: string | undefined;
   private readonly barrier: ReplicaBarrier | undefined;
 
   private constructor(
@@ -42,7 +45,9 @@ export class Shard {
       log.info("connected to Redis again");
       // A subscriber gets no error from a server that has lost its place; it only hears nothing more.
       if (!this.isOneServer) this.subscriptions.reconnect();
+      void this.checkHistory();
     });
+    void this.checkHistory();
   }
 
   static async open(dialer: Dialer, tag: string, options: ShardOptions): Promise<Shard> {
@@ -67,6 +72,12 @@ export class Shard {
     return this.barrier ? this.repeatUntilPassed(this.barrier, send) : send(this.redis);
   }
 
+  /** Calls `listener` after a failover that may have undone writes that this process has acted on. */
+  onRewind(listener: () => void, until: AbortSignal): void {
+    this.rewindListeners.add(listener);
+    until.addEventListener("abort", () => this.rewindListeners.delete(listener));
+  }
+
   close(): void {
     this.subscriptions.close();
     this.redis.disconnect();
@@ -75,6 +86,17 @@ export class Shard {
   private get isOneServer(): boolean {
     const [ours, theirs] = [this.redis.stream, this.subscriber.stream];
     return !this.isReplicated || (ours.remoteAddress === theirs.remoteAddress && ours.remotePort === theirs.remotePort);
+  }
+
+  /** A promoted replica has a new replication ID and keeps its former one. A server that has restarted has no former. */
+  private async checkHistory(): Promise<void> {
+    const info = this.barrier ? undefined : await readInfo(this.redis, "replication").catch(() => undefined);
+    if (info?.role !== "master") return;
+    const changed = this.history !== undefined && this.history !== info.master_replid;
+    this.history = info.master_replid;
+    if (!changed || /^0*$/.test(info.master_replid2 ?? "")) return;
+    this.subscriptions.reconnect();
+    for (const listener of this.rewindListeners) listener();
   }
 
   private async repeatUntilPassed<Reply>(barrier: ReplicaBarrier, send: (redis: Redis) => Promise<Reply>) {

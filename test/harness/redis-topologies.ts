@@ -1,13 +1,14 @@
 // Real Sentinel and Cluster deployments, made of the same servers as the embedded Redis.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Redis } from "ioredis";
 import { findRedis, type RedisProgram } from "../../services/host/embedded-redis/locate.js";
 import { type EmbeddedRedis, startRedis } from "../../services/host/embedded-redis/start.js";
 import { freePorts } from "../../services/host/free-ports.js";
 import { guard } from "../../services/host/guard.js";
+import { ROOT } from "./processes.js";
 import { until } from "./until.js";
 
 /** Where a server runs. */
@@ -52,7 +53,15 @@ export class RedisNode {
     const program = await programAt(this.place, this.options, dataDir);
     const listening = ["--bind", this.place.ip, "--port", String(this.port), "--protected-mode", "no"];
     const extraArgs = [...listening, "--repl-diskless-sync-delay", "0", ...this.args, ...args];
-    this.process = await startRedis({ dataDir, program, maxMemoryBytes: this.options.maxMemoryBytes, extraArgs });
+    const settingsFile = join(dataDir, "redis.conf");
+    copyFileSync(`${ROOT}deploy/redis.conf`, settingsFile);
+    this.process = await startRedis({
+      dataDir,
+      settingsFile,
+      program,
+      maxMemoryBytes: this.options.maxMemoryBytes,
+      extraArgs,
+    });
     this.isRunning = true;
     const admin = new Redis({ path: this.process.url.slice("unix://".length) }).on("error", () => {});
     this.admin = admin;

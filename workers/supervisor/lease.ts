@@ -52,6 +52,8 @@ export class Lease {
       resumed: () => this.bell.ring(),
     });
     this.signal.addEventListener("abort", unsubscribe);
+    // The store may again expect results that this node has long since committed and forgotten.
+    this.store.shard.onRewind(() => this.listener.dead(), this.signal);
     await this.beat({ total, size: hash("sha256", JSON.stringify(total)).slice(0, 12) });
     void this.keepBeating();
   }

@@ -20,6 +20,8 @@ export interface RedisOptions {
   maxMemoryBytes?: number;
   /** Default: what `findRedis` gives. */
   program?: RedisProgram;
+  /** Default: `deploy/redis.conf`. A Redis that Sentinel watches needs a copy, since it rewrites the file. */
+  settingsFile?: string;
   /** Settings that override ours, such as `["--appendfsync", "everysec"]`. */
   extraArgs?: string[];
   say?: (line: string) => void;
@@ -115,7 +117,7 @@ async function launch(
 function spawnRedis(program: RedisProgram, folder: string, options: RedisOptions): ChildProcess {
   const memoryBytes = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
   const args = [
-    SETTINGS,
+    options.settingsFile ?? SETTINGS,
     ...["--port", "0", "--unixsocket", join(folder, SOCKET), "--unixsocketperm", "600"],
     ...["--maxmemory", String(options.maxMemoryBytes ?? Math.floor(memoryBytes / 4))],
     ...(options.extraArgs ?? []),
