@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ref } from "taskfleet";
+import { nodes, ref } from "taskfleet";
 import { slices } from "../../core/slices.js";
+import { until } from "../harness/until.js";
 import type { Cluster } from "./cluster.js";
 import { Dice } from "./dice.js";
 import { FAULTS } from "./faults.js";
@@ -35,6 +36,12 @@ export async function runChaos(cluster: Cluster, plan: Plan): Promise<{ history:
     open.add(tracked);
   };
 
+  // A client that has never had an answer gives up soon, taking the address to be wrong.
+  const connect = () => {
+    fleet.connect({ address });
+    return until("a gateway answers", nodes, STUCK_MS);
+  };
+
   let started = 0;
   let moving = true;
   const nextWorkload = cycle(Object.keys(WORKLOADS), new Dice(`${plan.seed}:workloads`));
@@ -64,7 +71,7 @@ export async function runChaos(cluster: Cluster, plan: Plan): Promise<{ history:
     held.delete(victim!);
   };
 
-  fleet.connect({ address });
+  await connect();
   const isShort = () => faults.length < plan.faults || history.calls.length < plan.tasks;
   for (let step = 0; isShort() && moving && errors.length === 0; step++) {
     const begun = faults.length + strikes.size;
@@ -83,7 +90,7 @@ export async function runChaos(cluster: Cluster, plan: Plan): Promise<{ history:
   await Promise.all(strikes);
 
   if (moving && (await whileMoving(Promise.all(rounds), history))) {
-    fleet.connect({ address });
+    await connect();
     for (const calls of slices(history.calls, 5000)) {
       const reread = Promise.all(calls.map(({ id, label }) => read(ref(id), label, history)));
       if (!(await whileMoving(reread, history))) errors.push(new Error("A result could not be read again."));

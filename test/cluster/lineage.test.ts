@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, rmSync, truncateSync, writeFileSync } from "node:fs";
-import { byRef, flush, free, get, put, type Ref, wait } from "taskfleet";
+import { byRef, flush, free, get, placementGroup, put, type Ref, wait } from "taskfleet";
 import { expect, test } from "vitest";
 import { fetchFirstByte, firstByte, gatedLarge, held, large, linesOf, unsteady } from "../fixtures/faults.js";
 import { sharedFleet } from "../harness/fleet.js";
@@ -67,6 +67,18 @@ test("a rebuild does not wait in a batch with the readers of its own result", as
   writeFileSync(gate, "");
   expect(await get([blocker, ...readers], { timeout: "30s" })).toEqual([0, 3, 3, 3, 3, 3]);
   expect((await read)[0]).toBe(3);
+});
+
+test("a result is rebuilt whose task had a rate limit, a key, the cache or a placement group", async () => {
+  await using group = await placementGroup([{ cpu: 0.5 }]);
+  const rateLimits = [{ limit: 100, per: "1s", unit: "tokens", perKey: true }];
+  const resources = { cpu: 0.5 };
+  const all = [{ rateLimits, weights: { tokens: 5 }, limitKey: "a" }, { key: "rebuilt" }, { cache: "1h" }, { group }];
+  for (const options of all) {
+    const result = large.options({ ...options, resources }).remote(file(), 8);
+    await lose(result);
+    expect((await result.get({ timeout: "20s" }))[0]).toBe(8);
+  }
 });
 
 test("a result that is lost again, together with its rebuilt copy, is rebuilt again", async () => {
