@@ -6,9 +6,10 @@ const ROUND_MS = 1000;
 /** Keeps BullMQ in step with the outbox and the list of nodes. */
 export const relay: Loop = ({ store }) => {
   let outstanding = new Set<string>();
+  let cursor = "0";
   return async () => {
     outstanding = await relayOutbox(store, outstanding);
-    await removeGoneQueues(store);
+    cursor = await removeGoneQueues(store, cursor);
     return ROUND_MS;
   };
 };

@@ -16,11 +16,15 @@ export async function relayOutbox(store: NamespaceStore, earlier: ReadonlySet<st
   return new Set(Object.keys(outbox));
 }
 
-/** Removes the BullMQ queues of nodes that are gone. */
-export async function removeGoneQueues(store: NamespaceStore): Promise<void> {
-  const gone = store.key("gone-nodes");
-  for (const node of await store.redis.smembers(gone)) {
-    await store.tickets.obliterate(`node-${node}`);
-    await store.redis.srem(gone, node);
-  }
+/**
+ * Removes the BullMQ queues of nodes that are gone. It looks for their keys, a page at a time, because a process that was
+ * frozen can bring a queue back long after its node's end. Returns the next cursor.
+ */
+export async function removeGoneQueues(store: NamespaceStore, cursor: string): Promise<string> {
+  const prefix = store.key("bull:node-");
+  const [next, keys] = await store.redis.scan(cursor, "MATCH", `${prefix}*`, "COUNT", 1000);
+  const nodes = [...new Set(keys.map((key) => key.slice(prefix.length, key.indexOf(":", prefix.length))))];
+  const records = nodes.length > 0 ? await store.redis.hmget(store.key("nodes"), ...nodes) : [];
+  for (const [at, node] of nodes.entries()) if (!records[at]) await store.tickets.obliterate(`node-${node}`);
+  return next;
 }

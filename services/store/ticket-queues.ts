@@ -46,8 +46,11 @@ export class TicketQueues {
     return this.queue(name).getWaitingCount();
   }
 
+  /** Never rejects. BullMQ refuses when another gateway has just done the same, and what is left is found again. */
   async obliterate(name: string): Promise<void> {
-    await this.queue(name).obliterate({ force: true });
+    await this.queue(name)
+      .obliterate({ force: true })
+      .catch((error: unknown) => this.log.debug({ err: error }, "a queue was not removed"));
     this.queues.delete(name);
   }
 

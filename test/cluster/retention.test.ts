@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { Queue } from "bullmq";
 import { byRef, free, get, getTask, put, ref, wait } from "taskfleet";
 import { describe, expect, test } from "vitest";
 import {
@@ -180,6 +181,13 @@ describe("with a retention of one second", () => {
     await unserved.cancel();
     await wait(refs, { count: refs.length });
     expect(await fleet.store.exists("tf:{default}:rows", "tf:{default}:profiles")).toBe(2);
+    await untilEmpty(fleet);
+  });
+
+  test("the queue of a node that is gone is removed, however late a job is added to it", async () => {
+    const queue = new Queue("node-00000000", { connection: fleet.store, prefix: "tf:{default}:bull" });
+    await queue.add("batch", null);
+    await queue.close();
     await untilEmpty(fleet);
   });
 

@@ -178,7 +178,6 @@ function Nodes.remove(node)
   Nodes.drain(offer)
   offers:set(node, false)
   Nodes.records:set(node, false)
-  redis.call("SADD", PREFIX .. "gone-nodes", node)
   for _, token in ipairs(Claims.tokens(node)) do Chores.add("orphan", node, token) end
   Notices.broadcast("nodes", node)
 end
