@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { byRef, flush, free, get, placementGroup, put, type Ref, wait } from "taskfleet";
 import { expect, test } from "vitest";
+import { packer } from "../../services/store/packing.js";
 import { fetchFirstByte, firstByte, gatedLarge, held, large, linesOf, unsteady } from "../fixtures/faults.js";
 import { sharedFleet } from "../harness/fleet.js";
 import { blobOf, failureOf, untilLogged } from "../harness/outcomes.js";
@@ -57,8 +58,12 @@ test("a rebuild does not wait in a batch with the readers of its own result", as
   const [log, gate] = [file(), file()];
   const result = large.remote(log, 3);
   await lose(result);
+  // Measured as quick, both functions may share a batch however slow this machine is.
+  const quick = packer.pack({ us: 1, bytes: 1, direct: true });
+  await fleet.store.hset("tf:{default}:measures", "large", quick, "firstByte", quick);
   // While the one CPU is taken, the rebuild and the readers gather in the queue.
-  const blocker = held.remote(file(), gate);
+  const blocker = held.remote(`${log}.blocker`, gate);
+  await untilLogged(`${log}.blocker`);
   const readers = Array.from({ length: 5 }, () => firstByte.remote(result));
   await flush();
   const rows = await fleet.store.hlen("tf:{default}:rows");
