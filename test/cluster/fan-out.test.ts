@@ -23,14 +23,18 @@ function bounded(title: string, body: () => Promise<void>): void {
     await until("no chore is left", async () => !(await fleet.store.exists("tf:{default}:chores")));
     if (!FULL_SIZE) return;
     const entries = (await fleet.store.slowlog("GET", -1)) as [number, number, number, string[]][];
-    const [, , us, command] = entries.toSorted((a, b) => b[2] - a[2])[0]!;
-    console.log(
-      `${title}: the longest command took ${us / 1000} ms (${command
-        .at(-1)!
-        .replace(/[^a-z]+/gi, " ")
-        .slice(0, 60)})`,
+    // FCALL's arguments are the library, the number of keys, the prefix and the script.
+    const byScript = new Map<string, number[]>();
+    for (const [, , us, [command, , , , script]] of entries.toSorted((a, b) => b[2] - a[2])) {
+      const name = command === "fcall" ? script! : command!;
+      if (!byScript.has(name)) byScript.set(name, []);
+      byScript.get(name)!.push(us / 1000);
+    }
+    const lines = [...byScript].map(
+      ([name, ms]) => `${name}: ${ms[0]} ms, median ${ms[ms.length >> 1]} of ${ms.length}`,
     );
-    expect(us / 1000).toBeLessThan(LONGEST_MS);
+    console.log(`The longest commands, of those over 1 ms:\n${lines.slice(0, 5).join("\n")}`);
+    expect([...byScript.values()][0]![0]).toBeLessThan(LONGEST_MS);
   });
 }
 
