@@ -25,6 +25,8 @@ const METHODS = SERVICE_NAMES.flatMap((service) =>
     type: requestType(service, name),
   })),
 );
+/** These have the most fields to get wrong, so few of their requests get past the door. */
+const ROUND = METHODS.flatMap((method) => Array(/^(Call|Submit)$/.test(method.name) ? 8 : 1).fill(method));
 
 test(`${REQUESTS} malformed requests crash nothing, hang nothing and corrupt nothing (FUZZ_SEED=${SEED})`, {
   timeout: 60_000 + REQUESTS * 30,
@@ -78,8 +80,8 @@ test(`${REQUESTS} malformed requests crash nothing, hang nothing and corrupt not
       fleet.api.call("DeploymentService", "Deploy", { deployment }),
       ...deployment!.functions!.map(({ name }) => fleet.api.call("FlowService", "Resume", { function: name })),
     ]);
-  for (let sent = 0; sent < REQUESTS; sent += METHODS.length) {
-    await Promise.race([Promise.all(METHODS.map(send)), sleep(PATIENCE_MS)]);
+  for (let sent = 0; sent < REQUESTS; sent += ROUND.length) {
+    await Promise.race([Promise.all(ROUND.map(send)), sleep(PATIENCE_MS)]);
     await restore();
   }
   await until(
