@@ -8,10 +8,13 @@ import { GrpcTransport } from "../../sdk/transport/grpc-transport.js";
 import { resolveConnection } from "../../sdk/transport/options.js";
 import { startRedis } from "../../services/host/embedded-redis/start.js";
 import { freePorts } from "../../services/host/free-ports.js";
+import { Dialer } from "../../services/store/connection.js";
 import { add, surroundings } from "../fixtures/security.js";
 import { makeAuthority } from "../harness/certificates.js";
 import { ownFleet, sharedFleet } from "../harness/fleet.js";
 import { taskfleet } from "../harness/processes.js";
+import { RedisNode, spawnSentinel } from "../harness/redis-topologies.js";
+import { until } from "../harness/until.js";
 
 const entry = "test/fixtures/security.ts";
 const folder = mkdtempSync(join(tmpdir(), "tf-tls-"));
@@ -110,4 +113,38 @@ test("Redis is reached with a password and mutual TLS, and the password is seen 
   ]);
   const logs = [...refusals, ...fleet.gateways, ...fleet.workers].map(({ stdout, stderr }) => stdout + stderr);
   expect(JSON.stringify([seen, logs])).not.toContain("s3cr3t");
+});
+
+test("Sentinel and Cluster are reached with TLS and their passwords", async () => {
+  const [port, busPort, sentinelPort] = (await freePorts(3)) as [number, number, number];
+  const tlsOn = (port) => [
+    ...["port 0", `tls-port ${port}`, `tls-ca-cert-file ${ours.ca}`, "tls-replication yes"],
+    ...[`tls-cert-file ${ours.server.cert}`, `tls-key-file ${ours.server.key}`],
+  ];
+  // One node with all the slots is a cluster, and a sentinel can watch it as well.
+  const settings = [...tlsOn(port), "cluster-enabled yes", "tls-cluster yes", `cluster-port ${busPort}`];
+  const node = new RedisNode(
+    port,
+    { folder },
+    settings.flatMap((line) => `--${line}`.split(" ")),
+  );
+  onTestFinished(() => node.kill());
+  await node.start();
+  await node.admin.call("CLUSTER", "ADDSLOTSRANGE", 0, 16_383);
+  await node.admin.config("SET", "requirepass", "one");
+  const more = [...tlsOn(sentinelPort), "sentinel auth-pass fleet one"];
+  const sentinel = await spawnSentinel({ folder }, node.place, sentinelPort, node, more);
+  onTestFinished(() => sentinel.kill());
+  await sentinel.admin.call("ACL", "SETUSER", "default", "resetpass", ">two");
+
+  const files = `ca=${ours.ca}&cert=${ours.client.cert}&key=${ours.client.key}`;
+  const ping = async (url) => {
+    const redis = await new Dialer(url).connect("default");
+    return redis.ping().finally(() => redis.disconnect());
+  };
+  const watched = `rediss+sentinel://:one@${sentinel.address}/fleet?${files}`;
+  expect(await ping(`${watched}&sentinel-password=two`)).toBe("PONG");
+  await expect(ping(watched)).rejects.toThrow(/NOAUTH/);
+  expect(await until("the cluster is up", () => ping(`rediss+cluster://:one@${node.address}?${files}`))).toBe("PONG");
+  await expect(ping(`rediss+cluster://:two@${node.address}?${files}`)).rejects.toThrow(/WRONGPASS/);
 });

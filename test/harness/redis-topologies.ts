@@ -196,7 +196,14 @@ async function programAt({ wrapper }: Place, options: TopologyOptions, folder: s
   return { ...program, command };
 }
 
-async function spawnSentinel(options: TopologyOptions, place: Place, port: number, primary: RedisNode) {
+/** `more` has lines that override or add to its settings. */
+export async function spawnSentinel(
+  options: TopologyOptions,
+  place: Place,
+  port: number,
+  primary: RedisNode,
+  more: string[] = [],
+) {
   const folder = join(options.folder, String(port));
   const program = await programAt(place, options, folder);
   const { failoverMs = NEVER_MS } = options;
@@ -206,6 +213,7 @@ async function spawnSentinel(options: TopologyOptions, place: Place, port: numbe
     `sentinel monitor fleet ${primary.place.ip} ${primary.port} 2`,
     `sentinel down-after-milliseconds fleet ${failoverMs}`,
     `sentinel failover-timeout fleet ${failoverMs * 3}`,
+    ...more,
   ];
   writeFileSync(file, `${settings.join("\n")}\n`);
   const env = { ...process.env, ...program.env };
