@@ -24,8 +24,8 @@ export interface StoredGroup extends NewGroup {
 
 export interface GroupScripts {
   "create-group": {
-    input: { group: NewGroup; plan?: Placement; most: number };
-    reply: StoredGroup | "name-taken" | "too-many";
+    input: { group: NewGroup; plan?: Placement; most: number; guessed: boolean };
+    reply: StoredGroup | "name-taken" | "too-many" | "bad-guess";
   };
   "remove-group": { input: { id: string }; reply: "ok" };
   "place-groups": { input: { plans: Placement[]; losses: number }; reply: boolean };

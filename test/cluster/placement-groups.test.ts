@@ -58,6 +58,14 @@ describe("on two nodes of 4 CPUs", () => {
     expect(await later.wait("10s")).toBe(true);
   });
 
+  test("lone bundles in quick succession each find the node that is still free", async () => {
+    await using first = await placementGroup([{ cpu: 4 }]);
+    await using second = await placementGroup([{ cpu: 4 }]);
+    expect(new Set([...(await first.nodes()), ...(await second.nodes())])).toEqual(
+      new Set(fleet.workers.map((one) => one.nodeId)),
+    );
+  });
+
   test("two groups that each need 6 CPUs go one after the other", async () => {
     const groups = await Promise.all(times(2, () => placementGroup(bundles(6, 1), { strategy: "SPREAD" })));
     const first = await Promise.race(groups.map((group) => group.wait().then(() => group)));

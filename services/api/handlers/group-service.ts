@@ -3,7 +3,6 @@ import { failureOf } from "../../../core/failure.js";
 import { randomTaskId } from "../../../core/ids.js";
 import { LIMITS } from "../../../core/limits.js";
 import { checkName } from "../../../core/names.js";
-import { planGroups } from "../../../core/scheduling/group-plan.js";
 import { checkStrategy, parseGroupId, toBundles } from "../../../core/scheduling/groups.js";
 import { toAmounts } from "../../../core/scheduling/resources.js";
 import { Bell } from "../../../core/signals.js";
@@ -15,8 +14,8 @@ import type {
   RemoveGroupRequest,
   WaitGroupRequest,
 } from "../../../proto/gen/index.js";
-import { groupIdOf, type NewGroup, readGroup, roomsOf, type StoredGroup } from "../../store/groups.js";
-import { liveNodes } from "../../store/queries.js";
+import { groupIdOf, type NewGroup, readGroup, type StoredGroup } from "../../store/groups.js";
+import { recordGroup } from "../groups/record.js";
 import { noSuchGroup } from "../groups/refusals.js";
 import type { CallContext } from "../namespace.js";
 import { admit } from "../submission/submit.js";
@@ -85,8 +84,7 @@ async function create(context: CallContext, request: CreateGroupRequest): Promis
     owner: request.detached ? undefined : ownerOf(context, request.ownerId),
   };
   await admit(context, BUNDLE_BYTES * group.bundles.length);
-  const [plan] = planGroups([{ ...group, nodes: [], waitedMs: 0 }], roomsOf(await liveNodes(store)));
-  const reply = await store.run("create-group", { group, plan, most: LIMITS.groups });
+  const reply = await recordGroup(store, group);
   if (reply === "name-taken") {
     throw new FleetError("ALREADY_EXISTS", `A placement group named ${quote(group.name ?? "")} exists.`);
   }
