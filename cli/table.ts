@@ -4,8 +4,12 @@ const LINES = ["top", "bottom", "left", "right", "mid"];
 const JOINTS = ["top-mid", "top-left", "top-right", "bottom-mid", "bottom-left", "bottom-right"];
 const NO_BORDERS = [...LINES, ...JOINTS, "left-mid", "mid-mid", "right-mid"].map((name) => [name, ""]);
 
-/** Prints aligned columns, a row on each line. */
 export async function printTable(head: string[], rows: (string | number)[][]): Promise<void> {
+  console.log(await formatTable(head, rows));
+}
+
+/** Aligned columns, a row on each line. */
+export async function formatTable(head: string[], rows: (string | number)[][]): Promise<string> {
   const { default: Table } = await import("cli-table3");
   const table = new Table({
     head,
@@ -13,5 +17,5 @@ export async function printTable(head: string[], rows: (string | number)[][]): P
     style: { head: [], border: [], "padding-left": 0, "padding-right": 0 },
   });
   table.push(...rows.map((row) => row.map((cell) => printable(String(cell)).replace(/[\n\t]/g, " "))));
-  console.log(table.toString().replace(/ +$/gm, ""));
+  return table.toString().replace(/ +$/gm, "");
 }

@@ -5,7 +5,7 @@ import type { Services } from "./gen/index.js";
 
 export const PACKAGE = "taskfleet.v1";
 
-let definition: PackageDefinition | undefined;
+const services = new Map<string, ServiceDefinition>();
 
 /** The options match those that `gen/` is generated with: a field that is not set is absent. */
 function loadProto(files: string[]): PackageDefinition {
@@ -18,12 +18,13 @@ export function protoFiles(): string[] {
   return readdirSync(new URL("taskfleet/v1", import.meta.url)).map((file) => `taskfleet/v1/${file}`);
 }
 
-/** taskfleet's own proto files, parsed once. */
-export function packageDefinition(): PackageDefinition {
-  definition ??= loadProto(protoFiles());
-  return definition;
-}
-
+/** Parses only the service's own file and its imports, once: most clients need one or two. */
 export function serviceDefinition(service: keyof Services): ServiceDefinition {
-  return packageDefinition()[`${PACKAGE}.${service}`] as ServiceDefinition;
+  let definition = services.get(service);
+  if (!definition) {
+    const file = `taskfleet/v1/${service.replace(/\B[A-Z]/g, "_$&").toLowerCase()}.proto`;
+    definition = loadProto([file])[`${PACKAGE}.${service}`] as ServiceDefinition;
+    services.set(service, definition);
+  }
+  return definition;
 }

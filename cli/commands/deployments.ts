@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { type ClientFlags, clientFlags, openTransport } from "../client-flags.js";
 import { addFlags, toggle } from "../flags.js";
 import { printTable } from "../table.js";
+import { timeText } from "../task-text.js";
 
 export const deployments = addFlags(new Command("deployments"), clientFlags(), [toggle("--json", "print them as JSON")])
   .description("list the stored deployments, the current one first")
@@ -11,7 +12,7 @@ export const deployments = addFlags(new Command("deployments"), clientFlags(), [
     const rows = deployments.map(({ version = "", current, deployedAtMs = 0, functions = 0, unfinishedTasks = 0 }) => [
       version,
       current ? "current" : version === deployments[0]?.replaced ? "previous" : "",
-      new Date(deployedAtMs).toISOString().replace(/\.\d+/, ""),
+      timeText(deployedAtMs),
       functions,
       unfinishedTasks,
     ]);

@@ -1,7 +1,10 @@
 import { stripVTControlCharacters } from "node:util";
 import { Command } from "commander";
-import { type ClientFlags, clientFlags } from "../client-flags.js";
+import { connect } from "../../sdk/connect.js";
+import { ref } from "../../sdk/ref.js";
+import { type ClientFlags, clientFlags, openTransport } from "../client-flags.js";
 import { addFlags, toggle } from "../flags.js";
+import { completeId, ID_HELP } from "../ids.js";
 import { printable } from "../terminal.js";
 
 const own = [
@@ -11,10 +14,10 @@ const own = [
 
 export const logs = addFlags(new Command("logs"), clientFlags(), own)
   .description("print what a task wrote to the console")
-  .argument("<id>", "a task's ID, or a Ref's")
+  .argument("<id>", ID_HELP)
   .addHelpText("after", "\nExample:\n  taskfleet logs -f 5f3a09c2")
-  .action(async (id: string, flags: ClientFlags & { follow?: boolean; json?: boolean }) => {
-    const { connect, ref } = await import("../../sdk/index.js");
+  .action(async (prefix: string, flags: ClientFlags & { follow?: boolean; json?: boolean }) => {
+    const id = await completeId(openTransport(flags), prefix);
     connect(flags);
     let attempt = 0;
     for await (const entry of ref(id).logs({ follow: flags.follow })) {

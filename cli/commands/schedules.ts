@@ -5,11 +5,10 @@ import { type ClientFlags, clientFlags, openTransport } from "../client-flags.js
 import { addFlags, flag, toggle } from "../flags.js";
 import { jsonArgument } from "../json-argument.js";
 import { printTable } from "../table.js";
+import { timeText } from "../task-text.js";
 import { printable } from "../terminal.js";
 
 type SetFlags = ClientFlags & { timeZone?: string; overlap?: string; catchUp?: string };
-
-const time = (ms: number | undefined) => (ms ? new Date(ms).toISOString().replace(/\.\d+/, "") : "");
 
 const list = addFlags(new Command("list"), clientFlags(), [toggle("--json", "print them as JSON")])
   .description("list the schedules")
@@ -20,8 +19,8 @@ const list = addFlags(new Command("list"), clientFlags(), [toggle("--json", "pri
       name,
       rest.function ?? "",
       `${cron} (${timeZone})`,
-      time(nextTickMs),
-      time(lastTickMs),
+      timeText(nextTickMs),
+      timeText(lastTickMs),
       lastFailure?.message ?? lastTaskId ?? "",
     ]);
     await printTable(["NAME", "FUNCTION", "CRON", "NEXT", "LAST", "LAST TASK"], rows);
@@ -54,7 +53,7 @@ const set = addFlags(new Command("set"), clientFlags(), [
       catchUp: `CATCH_UP_${flags.catchUp?.toUpperCase() ?? "UNSPECIFIED"}` as CatchUp,
     };
     const { nextTickMs } = await openTransport(flags).call("ScheduleService", "PutSchedule", { schedule });
-    console.log(printable(`${name} next fires at ${time(nextTickMs)}`));
+    console.log(printable(`${name} next fires at ${timeText(nextTickMs)}`));
   });
 
 const remove = addFlags(new Command("delete"), clientFlags())

@@ -15,6 +15,7 @@ import { withCheckedRequests } from "./decoding.js";
 import { type Exposure, serverCredentials, startAuthenticator } from "./exposure.js";
 import { bind } from "./grpc-binding.js";
 import { startHttp } from "./http.js";
+import { startMetrics } from "./metrics/serve.js";
 import { OpenCalls } from "./open-calls.js";
 import { addReflection } from "./reflection.js";
 
@@ -87,7 +88,8 @@ export async function startGateway(store: Store, options: GatewayOptions): Promi
     cannotListen(address, "--port"),
   );
   let stopping = false;
-  const http = await startHttp(host, httpPort, tls, () => store.isReady && !stopping).catch(
+  const routes = [await startMetrics(store, authenticator, open)];
+  const http = await startHttp(host, httpPort, tls, () => store.isReady && !stopping, routes).catch(
     cannotListen(joinAddress(host, httpPort), "--http-port"),
   );
   const stopLoops = startLoops(store, options);

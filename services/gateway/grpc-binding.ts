@@ -37,7 +37,7 @@ export function bind(handler: Handler<unknown, unknown>, binding: Binding): Unty
     binding.calls
       .run(call, caller, async (signal) => serve(await binding.admit(caller, call.metadata, signal)))
       .catch((error: unknown) => {
-        if (!call.cancelled) fail(statusOf(error, binding.log));
+        if (!call.cancelled) fail(statusOf(error, binding.log, call.metadata.get("traceparent")[0]?.toString()));
       });
   };
   if ("unary" in handler) {

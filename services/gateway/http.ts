@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer, type RequestListener, type Server } from "node:http";
+import { createServer, type IncomingMessage, type RequestListener, type Server, type ServerResponse } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import type { TLSSocket } from "node:tls";
@@ -7,20 +7,26 @@ import type { TlsFiles } from "../../core/tls-files.js";
 
 const PROBES = ["/healthz", "/readyz"];
 
-/** Serves `/healthz`, which says that the process is alive, and `/readyz`, which says whether it can serve. */
+/** Returns whether the request is one that it answers. */
+export type Route = (request: IncomingMessage, response: ServerResponse) => boolean;
+
+/**
+ * Serves `/healthz`, which says that the process is alive, `/readyz`, which says whether it can serve, and anything
+ * else by the first route that takes it.
+ */
 export async function startHttp(
   host: string,
   port: number,
   tls: TlsFiles<Buffer> | undefined,
   isReady: () => boolean,
+  routes: readonly Route[] = [],
 ): Promise<{ server: Server; port: number }> {
   const server = serverFor(tls, (request, response) => {
     const reply = (status: number, text: string) =>
       response.writeHead(status, { "content-type": "text/plain" }).end(`${text}\n`);
     if (request.url === "/healthz") reply(200, "alive");
-    else if (request.url !== "/readyz") reply(404, "not found");
-    else if (isReady()) reply(200, "ready");
-    else reply(503, "not ready");
+    else if (request.url === "/readyz") reply(isReady() ? 200 : 503, isReady() ? "ready" : "not ready");
+    else if (!routes.some((route) => route(request, response))) reply(404, "not found");
   });
   await once(server.listen(port, host), "listening");
   return { server, port: (server.address() as AddressInfo).port };

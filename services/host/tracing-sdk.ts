@@ -1,13 +1,12 @@
-import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DiagLogLevel, diag, ROOT_CONTEXT, type Span, SpanKind, type SpanOptions, trace } from "@opentelemetry/api";
 import { setGlobalErrorHandler } from "@opentelemetry/core";
-import { defaultResource, envDetector, resourceFromAttributes } from "@opentelemetry/resources";
 import { NodeSDK } from "@opentelemetry/sdk-node";
 import { RandomIdGenerator, StackContextManager } from "@opentelemetry/sdk-trace";
 import { messageOf } from "../../core/errors.js";
 import type { TraceContext } from "../../core/trace-context.js";
 import type { Logger } from "./log.js";
+import { resourceOf } from "./resource.js";
 
 export interface SpanStart extends SpanOptions {
   /** Absent for the root of a trace. */
@@ -48,11 +47,9 @@ export class Tracer {
     );
     setGlobalErrorHandler(complain);
     const random = new RandomIdGenerator();
-    const identity = { "service.name": `taskfleet-${role}`, "host.name": hostname(), "process.pid": process.pid };
     this.sdk = new NodeSDK({
-      resource: defaultResource().merge(resourceFromAttributes(identity)),
-      // The default detectors report the command line, which may hold Redis's password.
-      resourceDetectors: [envDetector],
+      resource: resourceOf(role),
+      resourceDetectors: [],
       metricReaders: [],
       logRecordProcessors: [],
       // Every span is given its parent, and the usual context manager would slow each promise of the process.

@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
 
-/** Of taskfleet. */
-export const VERSION = (createRequire(import.meta.url)("taskfleet/package.json") as { version: string }).version;
+export const { version: VERSION, description: DESCRIPTION } = createRequire(import.meta.url)(
+  "taskfleet/package.json",
+) as { version: string; description: string };

@@ -4,7 +4,7 @@ import { context, ROOT_CONTEXT, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import { get, getTask, put } from "taskfleet";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
-import { isTracingConfigured } from "../../services/host/tracing.js";
+import { isExportConfigured } from "../../services/host/tracing.js";
 import { echo, fanOut, hangsOnce, order, pause, surroundings, Till, unlucky } from "../fixtures/traced.js";
 import { Collector, type Span } from "../harness/collector.js";
 import { ownFleet, sharedFleet } from "../harness/fleet.js";
@@ -52,7 +52,7 @@ test.each([
   [{ OTEL_EXPORTER_OTLP_ENDPOINT: "x", OTEL_TRACES_EXPORTER: "none" }, false],
   [{ OTEL_EXPORTER_OTLP_ENDPOINT: "x", OTEL_SDK_DISABLED: "TRUE" }, false],
 ])("with %j, tracing is %s", (env, expected) => {
-  expect(isTracingConfigured(env)).toBe(expected);
+  expect(isExportConfigured(env, "TRACES")).toBe(expected);
 });
 
 describe("a traced fleet", () => {

@@ -4,6 +4,7 @@ import type { Failure } from "../../proto/gen/index.js";
 import type { Blame, Outcome } from "../../services/store/node-protocol.js";
 import type { Activity } from "./activity.js";
 import type { Committer } from "./committer.js";
+import type { FailureLog } from "./failure-log.js";
 import type { AttemptSpans } from "./tracing.js";
 import type { Attempt, Work } from "./work.js";
 
@@ -19,6 +20,7 @@ export class Attempts {
   constructor(
     private readonly committer: Committer,
     private readonly activity: Activity,
+    private readonly failures: FailureLog,
     private readonly spans?: AttemptSpans,
   ) {}
 
@@ -61,6 +63,7 @@ export class Attempts {
 
   private commit(attempt: Attempt, verdict: Verdict | undefined): void {
     const { key, work } = attempt;
+    if (verdict?.failure) this.failures.write(attempt, verdict.failure);
     this.spans?.write(attempt, verdict);
     attempt.notes?.flush();
     const { token } = work.claim;

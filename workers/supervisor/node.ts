@@ -17,6 +17,7 @@ import { Activity } from "./activity.js";
 import { Attempts } from "./attempts.js";
 import { readUnreadInputs, shareInputs, worksOf } from "./claims.js";
 import { Committer } from "./committer.js";
+import { FailureLog } from "./failure-log.js";
 import { Lease } from "./lease.js";
 import { LocalScheduler } from "./local-scheduler.js";
 import type { Premises } from "./premises.js";
@@ -64,7 +65,12 @@ export class Node {
     this.stopped.signal.addEventListener("abort", () => this.runner.residents.close());
     this.committer = new Committer(store, { report, dead, hasNews: () => this.offerGrew && !this.isStopped });
     const activity = new Activity();
-    this.attempts = new Attempts(this.committer, activity, tracer && new AttemptSpans(tracer, store, this.id));
+    this.attempts = new Attempts(
+      this.committer,
+      activity,
+      new FailureLog(store.log),
+      tracer && new AttemptSpans(tracer, store, this.id),
+    );
     const gpus = options.total.gpu ? new GpuDevices(options.total.gpu, options.env.CUDA_VISIBLE_DEVICES) : undefined;
     this.scheduler = new LocalScheduler(options.total, gpus, options.createPolicy(), cache, namespace, {
       start: (work) => (this.draining ? this.runner.reject(work) : this.runner.start(work)),
