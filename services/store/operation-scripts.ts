@@ -2,6 +2,7 @@
 import type { TaskId } from "../../core/ids.js";
 import type { StateBit } from "../../core/tasks/states.js";
 import type { StoredText } from "../../core/values/stored.js";
+import type { Fence } from "./scripts.js";
 
 export type IndexPosition = [chapter: number, place: number];
 
@@ -39,6 +40,9 @@ export interface OperationScripts {
     reply: { ids: TaskId[]; before?: IndexPosition; now: number };
   };
   summarize: { input: { keys: string[] }; reply: (RowSummary | false)[] };
-  retry: { input: { keys: string[]; order: number; moves?: ProfileMove[] }; reply: RetryWord[] };
+  retry: {
+    input: { keys: string[]; named: boolean; order: number; moves?: ProfileMove[]; fence?: Fence };
+    reply: RetryWord[] | "stale";
+  };
   sample: { input: { series: [stepMs: number, length: number][]; levels: Level[] }; reply: number };
 }

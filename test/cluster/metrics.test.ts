@@ -50,9 +50,9 @@ test("the metrics count what happened, and say what is wanted", async () => {
 test("a gateway pushes them over OTLP only where it is told to", async () => {
   const done = await until("they arrive", () => {
     const { resourceMetrics = [] } = JSON.parse(collector.requests.at(-1)?.body ?? "{}");
-    const metrics = resourceMetrics[0]?.scopeMetrics.flatMap((scope: any) => scope.metrics);
-    const points = metrics?.find((metric: any) => metric.name === "taskfleet_tasks_ended")?.sum.dataPoints;
-    return points?.find((point: any) => point.asDouble === 100);
+    const metrics = resourceMetrics[0]?.scopeMetrics.flatMap((scope) => scope.metrics);
+    const points = metrics?.find((metric) => metric.name === "taskfleet_tasks_ended")?.sum.dataPoints;
+    return points?.find((point) => point.asDouble === 100);
   });
   expect(JSON.stringify(done.attributes)).toContain("noop");
   expect(new Set(collector.requests.map(({ path }) => path))).toEqual(new Set(["/v1/metrics"]));
@@ -81,24 +81,27 @@ test.skipIf(!PROMETHEUS)("Prometheus scrapes two gateways, runs the rules and an
   const flags = [`--config.file=${fleet.path("prometheus.yml")}`, `--storage.tsdb.path=${fleet.path("tsdb")}`];
   const prometheus = spawn(PROMETHEUS!, [...flags, `--web.listen-address=${address}`], { stdio: "ignore" });
   const exited = once(prometheus, "exit");
-  onTestFinished(async () => void (prometheus.kill("SIGKILL"), await exited));
-  const ask = async (path: string): Promise<any> => (await fetch(`http://${address}/api/v1/${path}`)).json();
+  onTestFinished(async () => {
+    prometheus.kill("SIGKILL");
+    await exited;
+  });
+  const ask = async (path: string) => (await fetch(`http://${address}/api/v1/${path}`)).json();
   const query = async (expr: string) => (await ask(`query?query=${encodeURIComponent(expr)}`)).data.result;
 
   const dashboard = JSON.parse(readFileSync(`${ROOT}deploy/grafana-dashboard.json`, "utf8"));
   const values: Record<string, string> = { $namespace: "default", $function: ".*", $__rate_interval: "1m" };
-  const queries = dashboard.panels.flatMap((panel: any) =>
-    panel.targets.map(({ expr }: any) => expr.replace(/\$\w+/g, (name: string) => values[name])),
+  const queries = dashboard.panels.flatMap((panel) =>
+    panel.targets.map(({ expr }) => expr.replace(/\$\w+/g, (name: string) => values[name])),
   );
   await until("both gateways are scraped twice", async () => {
     return (await query("count_over_time(taskfleet_tasks_ready[1m]) > 1")).length === 2;
   });
   for (const expr of queries) expect(await query(expr), expr).not.toEqual([]);
   const stored = await query(queries.find((expr: string) => /taskfleet_tasks\{(?!.*state=~)/.test(expr)));
-  expect(stored.find(({ metric }: any) => metric.state === "done").value[1]).toBe("100");
+  expect(stored.find(({ metric }) => metric.state === "done").value[1]).toBe("100");
 
   const rules = async () => (await ask("rules")).data.groups[0].rules;
-  await until("every rule has run", async () => (await rules()).every((rule: any) => rule.health === "ok"));
+  await until("every rule has run", async () => (await rules()).every((rule) => rule.health === "ok"));
   const named = new Set<string>(JSON.stringify(await rules()).match(/taskfleet_\w+/g));
   for (const name of named) expect(await query(name), name).not.toEqual([]);
 });

@@ -12,7 +12,7 @@ const taskIdOf = (ref: Ref<unknown>) => returnId(ref.id as TaskId, 0) as string;
 
 describe("on one fleet", () => {
   const fleet = sharedFleet({ entry: ENTRY, gateways: 2 });
-  const call = ((method: never, request: never) => fleet.api.call("OperationsService", method, request)) as any;
+  const call = (method, request) => fleet.api.call("OperationsService", method, request);
 
   async function list(filter: TaskFilter, pageSize = 500): Promise<TaskSummary[]> {
     const tasks: TaskSummary[] = [];
@@ -42,11 +42,11 @@ describe("on one fleet", () => {
   test("the overview counts each task and attempt once, with two gateways", async () => {
     const overview = await until("all is sampled", async () => {
       const reply = await call("GetOverview", {});
-      return reply.activity.done === 1999 && reply.functions.every((one: any) => one.activity.run) && reply;
+      return reply.activity.done === 1999 && reply.functions.every((one) => one.activity.run) && reply;
     });
     expect(overview.counts).toMatchObject({ done: 1999, failed: 1, waiting: 0 });
     expect(overview.activity).toMatchObject({ submitted: 2000, failed: 1, retried: 1 });
-    expect(overview.points.reduce((sum: number, point: any) => sum + point.activity.done, 0)).toBe(1999);
+    expect(overview.points.reduce((sum: number, point) => sum + point.activity.done, 0)).toBe(1999);
     expect((await call("GetOverview", { function: "rare" })).activity).toMatchObject({ submitted: 1, done: 1 });
   });
 
@@ -93,7 +93,7 @@ describe("on one fleet", () => {
     await last.get();
     const edgesOf = async (request: object) => {
       const { tasks, edges = [], truncated } = await call("GetGraph", { id: parent.id, ...request });
-      const lines = edges.map(({ from, to, kind }: any) => `${tasks[from].function} ${kind} ${tasks[to].function}`);
+      const lines = edges.map(({ from, to, kind }) => `${tasks[from].function} ${kind} ${tasks[to].function}`);
       return { lines: lines.sort(), truncated };
     };
     const near = ["awaits-children ARGUMENT noop", ...Array(3).fill("awaits-children CHILD step")];
@@ -106,15 +106,15 @@ describe("on one fleet", () => {
 
   test("the timeline shows an attempt while it runs and after", async () => {
     const slow = untilExists.remote(fleet.path("go"));
-    const spansOf = async () => (await call("GetTimeline", {})).executors.flatMap((one: any) => one.spans);
+    const spansOf = async () => (await call("GetTimeline", {})).executors.flatMap((one) => one.spans);
     const find = (running: boolean) => async () =>
-      (await spansOf()).find((span: any) => span.taskId === taskIdOf(slow) && span.running === running);
+      (await spansOf()).find((span) => span.taskId === taskIdOf(slow) && span.running === running);
     const running = await until("it is shown running", find(true));
     writeFileSync(fleet.path("go"), "");
     const ended = await until("it is shown ended", find(false));
     expect(ended).toMatchObject({ function: "until-exists", attempts: 1, failed: 0 });
     expect(ended.endedAtMs).toBeGreaterThan(running.startedAtMs);
-    const failures = (await spansOf()).reduce((sum: number, span: any) => sum + span.failed, 0);
+    const failures = (await spansOf()).reduce((sum: number, span) => sum + span.failed, 0);
     expect(failures).toBe(2);
   });
 

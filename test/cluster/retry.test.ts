@@ -52,6 +52,19 @@ test("retrying a dependant retries every failure that it depends on, and can be 
   expect(runs()).toEqual(["a", "a", "a", "b", "b", "b", "join"]);
 });
 
+test("a task that may run only once runs again only if it is named", async () => {
+  const { log, broken, runs, mend } = scene();
+  const once = step.options({ crashRetries: 0 }).remote(log, "once", broken);
+  const after = noop.remote(once);
+  await settled([after]);
+  mend();
+  await retry({ ids: [after.id] });
+  await expect(after.get()).rejects.toThrow(/once is broken/);
+  expect(runs()).toEqual(["once"]);
+  await retry({ ids: [once.id] });
+  expect(await after.get()).toBe(1);
+});
+
 test("a dependant with another failed dependency fails again, until that one is retried too", async () => {
   const { log, broken, mend } = scene();
   const roots = [step.remote(log, "a", broken), step.remote(log, "b", broken)];

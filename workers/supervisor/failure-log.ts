@@ -16,7 +16,10 @@ export class FailureLog {
   write({ id, profile, number, claimed }: Attempt, text: StoredText): void {
     const second = Math.floor(performance.now() / 1000);
     if (second !== this.second) [this.second, this.lines] = [second, 0];
-    if (++this.lines > LINES_A_SECOND) return void this.omitted++;
+    if (++this.lines > LINES_A_SECOND) {
+      this.omitted++;
+      return;
+    }
     const { reason, thrown } = parseFailure(text);
     const extras = parseSpec(claimed[2])[3];
     const task = { task: id, function: profile.function, attempt: number, reason, error: thrown?.name };

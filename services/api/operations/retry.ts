@@ -8,9 +8,11 @@ import type { RetryTasksRequest, RetryTasksResponse, SkippedTask } from "../../.
 import type { NamespaceStore } from "../../store/namespace-store.js";
 import type { ProfileMove, RetryWord } from "../../store/operation-scripts.js";
 import { storedSpecs } from "../../store/queries.js";
+import type { Fence } from "../../store/scripts.js";
 import { redisMicros } from "../../store/statistics.js";
 import type { CallContext } from "../namespace.js";
 import { parseObjectIds } from "../objects/free.js";
+import { staleAttempt } from "../submission/submit.js";
 import { noSuchTask } from "../tasks/describe.js";
 import { planMoves } from "./moves.js";
 import { eachMatching } from "./search.js";
@@ -31,26 +33,29 @@ class Order {
   constructor(
     private readonly store: NamespaceStore,
     private readonly order: number,
+    private readonly fence: Fence | undefined,
     private moves: ProfileMove[] | undefined,
   ) {}
 
   /** Also revives the ancestors that failed with their errors. */
   async revive(ids: readonly TaskId[]): Promise<RetryWord[]> {
     const causes = await this.causesOf(ids.map(rowKey));
-    const words = await this.send(ids.map(rowKey));
+    const words = await this.send(ids.map(rowKey), true);
     let revived = new Map(ids.flatMap((id, at) => (words[at] === "retried" ? [[rowKey(id), causes[at]]] : [])));
     while (revived.size > 0) {
       revived = await this.failedParents(revived);
-      await this.send([...revived.keys()]);
+      await this.send([...revived.keys()], false);
     }
     return words;
   }
 
-  private async send(keys: string[]): Promise<RetryWord[]> {
+  private async send(keys: string[], named: boolean): Promise<RetryWord[]> {
     const words: RetryWord[] = [];
     while (words.length < keys.length) {
-      const input = { keys: keys.slice(words.length), order: this.order, moves: this.moves };
-      words.push(...(await this.store.run("retry", input)));
+      const input = { keys: keys.slice(words.length), named, order: this.order, moves: this.moves, fence: this.fence };
+      const reply = await this.store.run("retry", input);
+      if (reply === "stale") throw staleAttempt();
+      words.push(...reply);
       this.moves = undefined;
     }
     return words;
@@ -81,7 +86,7 @@ export async function retryTasks(context: CallContext, request: RetryTasksReques
   const { store } = context.namespace;
   const batches = await select(context, request);
   const plan = request.currentDeployment ? await planMoves(context.namespace) : undefined;
-  const order = new Order(store, await redisMicros(store), plan?.moves);
+  const order = new Order(store, await redisMicros(store), context.task?.fence, plan?.moves);
   const skippedTasks: SkippedTask[] = [];
   let [retried, skipped] = [0, 0];
   for await (const ids of batches) {

@@ -69,6 +69,11 @@ function Retries.obstacle(row, order)
   end
 end
 
+--- A task that may run only once, and has, runs again only for an order that names it.
+function Retries.mustBeNamed(row)
+  return row.attempts > 0 and not row.extra.returned and Profiles.get(row.profile).crashRetries == 0
+end
+
 function Retries.revive(row, order, pulls)
   Attempts.rememberLast(row)
   Objects.values:set(Objects.failureField(row), false)
@@ -94,7 +99,9 @@ end
 --- Revives a failed row if the order that revived `other`, its dependant or its parent, reaches it. Returns whether it did.
 function Retries.pull(row, other)
   local order = other.extra.pulls and other.extra.revived
-  if not order or row.endedAt * 1000 > order or Retries.obstacle(row, order) then return false end
+  if not order or row.endedAt * 1000 > order or Retries.obstacle(row, order) or Retries.mustBeNamed(row) then
+    return false
+  end
   Retries.revive(row, order, true)
   return true
 end
