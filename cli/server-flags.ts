@@ -23,6 +23,8 @@ export interface GatewayFlags {
   host: string;
   port: number;
   httpPort?: number;
+  httpName?: string[];
+  traceUrl?: string;
   retention: number;
   requireTokens?: boolean;
   tlsCert?: string;
@@ -74,8 +76,21 @@ export function gatewayFlags(): Option[] {
     flag("--host <host>", "the address to listen on; beyond loopback it needs tokens").default("127.0.0.1"),
     flag("--port <port>", "the gRPC port; 0 takes a free one", wholeNumber(0, 65_535)).default(DEFAULT_PORT),
     flag("--http-port <port>", "the HTTP port (default: the next after --port)", wholeNumber(0, 65_535)),
+    flag("--http-name <name>", "a host name that the dashboard is opened by; may be repeated", hostNames),
+    flag("--trace-url <url>", "where the dashboard links a trace to, with {traceId} in it", traceUrl),
     durationFlag("--retention <duration>", "how long results stay", "24h"),
   ];
+}
+
+function hostNames(text: string, previous: string[]): string[] {
+  const names = list(text.toLowerCase(), previous);
+  if (names.every((name) => /^[\w.-]+$/.test(name))) return names;
+  throw new Error("It must be a name such as fleet.example.com, with no scheme or port.");
+}
+
+function traceUrl(text: string): string {
+  if (/^https?:\/\/.*\{traceId\}/i.test(text)) return text;
+  throw new Error("It must be an http or https URL that contains {traceId}.");
 }
 
 export function gatewaySecurityFlags(): Option[] {

@@ -37,6 +37,8 @@ export function openGateway(store: Store, flags: GatewayFlags): Promise<Gateway>
     retentionMs: retention,
     requireTokens,
     tls,
+    httpNames: [host.toLowerCase(), ...(flags.httpName ?? [])],
+    traceUrl: flags.traceUrl,
   });
 }
 

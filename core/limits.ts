@@ -9,6 +9,8 @@ export const LIMITS = {
   inlineBytes: 64 * KiB,
   objectBytes: 4095 * MiB,
   messageBytes: 64 * MiB,
+  /** Of a request to the JSON API on the HTTP port. */
+  jsonRequestBytes: MiB,
   /** Of one task's arguments, after the large ones have become objects. */
   specBytes: 8 * MiB,
   referencesPerTask: 100_000,

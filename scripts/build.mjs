@@ -73,5 +73,6 @@ for (const path of ["proto/taskfleet", "proto/gen/descriptors", "services/store/
   cpSync(path, join("dist", path), { recursive: true });
 }
 await import("./check-lua.mjs");
+await import("./build-dashboard.mjs");
 run("tsc");
 packExecutor();

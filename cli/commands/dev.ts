@@ -1,5 +1,6 @@
 import { join, resolve } from "node:path";
 import { Command } from "commander";
+import { DEFAULT_NAMESPACE } from "../../core/names.js";
 import { openTransport } from "../client-flags.js";
 import { type BuildFlags, buildFlags, buildOptions } from "../deployment/flags.js";
 import { addFlags, flag, sizeFlag } from "../flags.js";
@@ -59,6 +60,8 @@ export const dev = addFlags(
     });
 
     await redeployer?.start(openTransport({ address: gateway.address, namespace: flags.namespace, tls: false }));
+    const query = flags.namespace === DEFAULT_NAMESPACE ? "" : `?namespace=${flags.namespace}`;
+    console.log(`dashboard: ${gateway.httpUrl}/${query}`);
     console.log(`ready: gateway on ${gateway.address}, HTTP on ${gateway.httpUrl}`);
   });
 

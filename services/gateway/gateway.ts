@@ -7,6 +7,8 @@ import { LIMITS } from "../../core/limits.js";
 import { PACKAGE } from "../../proto/load.js";
 import { handlersOf, SERVICE_NAMES } from "../api/handlers/index.js";
 import { type CallContext, type Namespace, openNamespace } from "../api/namespace.js";
+import { dashboardRoute } from "../dashboard/mount.js";
+import type { DashboardOptions } from "../dashboard/settings.js";
 import { type LoopOptions, startLoops } from "../loops/start.js";
 import type { Store } from "../store/store.js";
 import { admission } from "./admission.js";
@@ -19,7 +21,7 @@ import { startMetrics } from "./metrics/serve.js";
 import { OpenCalls } from "./open-calls.js";
 import { addReflection } from "./reflection.js";
 
-export interface GatewayOptions extends LoopOptions, Exposure {
+export interface GatewayOptions extends LoopOptions, Exposure, DashboardOptions {
   /** 0 takes any free port. */
   port: number;
   httpPort: number;
@@ -88,7 +90,7 @@ export async function startGateway(store: Store, options: GatewayOptions): Promi
     cannotListen(address, "--port"),
   );
   let stopping = false;
-  const routes = [await startMetrics(store, authenticator, open)];
+  const routes = [await startMetrics(store, authenticator, open), dashboardRoute(binding, authenticator, options)];
   const http = await startHttp(host, httpPort, tls, () => store.isReady && !stopping, routes).catch(
     cannotListen(joinAddress(host, httpPort), "--http-port"),
   );

@@ -5,6 +5,7 @@ import type { Deployment } from "../../../proto/gen/index.js";
 import { deploymentRecords, taskCounts } from "../../store/queries.js";
 import { noSuchVersion } from "../catalog.js";
 import { prepareDeployment } from "../deployment.js";
+import { getErrorSource } from "../tasks/error-source.js";
 import type { Handlers } from "./handler.js";
 
 export const deploymentService: Handlers<"DeploymentService"> = {
@@ -43,6 +44,7 @@ export const deploymentService: Handlers<"DeploymentService"> = {
       return { deployments };
     },
   },
+  GetErrorSource: { role: "read", unary: getErrorSource },
   Rollback: {
     role: "deploy",
     async unary({ namespace }, { version = "" }) {

@@ -1,0 +1,43 @@
+import type { ComponentChildren } from "preact";
+import type { TaskSummary } from "../../../../proto/gen/index.js";
+import { now } from "../api.js";
+import { formatMs } from "../format.js";
+import { isUnfinished, wordOf } from "../states.js";
+import { StateBadge } from "./badge.js";
+import { NodeLink, TaskLink } from "./links.js";
+import { Moment } from "./moment.js";
+import { type Column, Table } from "./table.js";
+
+/** Of its latest attempt. */
+export function runTimeOf({ state, startedAtMs, endedAtMs }: TaskSummary): number | undefined {
+  const end = wordOf(state) === "running" ? now() : isUnfinished(state) ? undefined : endedAtMs;
+  return startedAtMs && end ? end - startedAtMs : undefined;
+}
+
+const COLUMNS: Column<TaskSummary>[] = [
+  { title: "Task", cell: ({ id }) => <TaskLink id={id} /> },
+  { title: "State", cell: ({ state }) => <StateBadge state={state} /> },
+  {
+    title: "Call",
+    kind: "wide",
+    cell: ({ name, summary, failureMessage }) => (
+      <>
+        {name && <strong>{name} </strong>}
+        <code>{summary}</code>
+        {failureMessage && (
+          <span class="reason" title={failureMessage}>
+            {failureMessage.replace(/ \([0-9a-f]{40}\)/, "")}
+          </span>
+        )}
+      </>
+    ),
+  },
+  { title: "Attempts", kind: "number", cell: ({ attempts = 0 }) => attempts },
+  { title: "Ran for", kind: "number", cell: (task) => formatMs(runTimeOf(task)) },
+  { title: "Node", cell: ({ nodeId }) => <NodeLink id={nodeId} /> },
+  { title: "Submitted", kind: "number", cell: ({ submittedAtMs }) => <Moment atMs={submittedAtMs} /> },
+];
+
+export function TaskTable({ tasks, empty }: { tasks: readonly TaskSummary[] | undefined; empty?: ComponentChildren }) {
+  return <Table rows={tasks} columns={COLUMNS} keyOf={({ id }) => id} empty={empty} />;
+}

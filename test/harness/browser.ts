@@ -1,0 +1,42 @@
+import { type Browser, chromium } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import { onPath } from "../../services/host/on-path.js";
+
+const [executablePath] = ["chromium", "chromium-browser", "google-chrome"].flatMap(onPath);
+
+/** For `describe.skipIf`. In CI a missing browser is an error instead, so that no test is skipped there. */
+export const hasNoBrowser = executablePath === undefined;
+if (hasNoBrowser) {
+  const message = "Chromium is not on PATH. To get it, run: sh .ci/chromium";
+  if (process.env.CI === "true") throw new Error(message);
+  console.warn(`${message} (the tests that need it are skipped)`);
+}
+
+export function launchBrowser(): Promise<Browser> {
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+}
+
+/**
+ * One Chromium for a file or a `describe`. Returns the function that opens a URL for the running test, which then fails
+ * if the page throws, breaks its content security policy, or asks another origin for anything.
+ */
+export function sharedBrowser() {
+  let browser: Browser;
+  beforeAll(async () => {
+    browser = await launchBrowser();
+  });
+  afterAll(() => browser.close());
+  return async (url: string) => {
+    const page = await browser.newPage();
+    const problems: string[] = [];
+    page.on("pageerror", (error) => problems.push(String(error.stack)));
+    page.on("console", (message) => /Security Policy|Trusted/.test(message.text()) && problems.push(message.text()));
+    page.on("request", (request) => request.url().startsWith(new URL(url).origin) || problems.push(request.url()));
+    onTestFinished(async () => {
+      await page.close();
+      expect(problems).toEqual([]);
+    });
+    await page.goto(url);
+    return page;
+  };
+}
