@@ -16,6 +16,8 @@ export interface BenchFleetOptions {
   /** The flags of each worker. Default: one with two CPUs. */
   workers?: string[][];
   gatewayFlags?: string[];
+  /** Default: a folder. */
+  blobs?: string;
   /** For the servers. */
   env?: Record<string, string>;
 }
@@ -49,6 +51,11 @@ export class BenchFleet {
     const [chunks, [code]] = await Promise.all([child.stdout.toArray(), once(child, "exit")]);
     if (code !== 0) throw new Error(`taskfleet ${args[0]} failed.`);
     return Buffer.concat(chunks as Buffer[]).toString();
+  }
+
+  async addWorker(flags: string[]): Promise<void> {
+    const worker = await this.serve("worker", ["--cache-dir", join(this.folder, "cache"), ...flags]);
+    this.workers.push(worker);
   }
 
   /** With SIGKILL. */
@@ -93,12 +100,12 @@ export class BenchFleet {
 
   private async startWorkers(): Promise<void> {
     const { workers = [["--cpus", "2"]] } = this.options;
-    const cache = ["--cache-dir", join(this.folder, "cache")];
-    this.workers = await Promise.all(workers.map((flags) => this.serve("worker", [...cache, ...flags])));
+    this.workers = [];
+    await Promise.all(workers.map((flags) => this.addWorker(flags)));
   }
 
   private async serve(name: string, flags: string[]): Promise<ChildProcess> {
-    const stores = ["--redis", this.redisUrl, "--blobs", join(this.folder, "blobs")];
+    const stores = ["--redis", this.redisUrl, "--blobs", this.options.blobs ?? join(this.folder, "blobs")];
     const server = run([name, ...stores, ...flags], this.options.env ?? {});
     server.on("exit", guard(Number(server.pid), "SIGKILL"));
     for await (const line of createInterface(server.stdout)) if (line.startsWith("ready")) return server;

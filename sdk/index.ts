@@ -7,6 +7,7 @@ export type { Duration, Size } from "../core/units.js";
 export type { LogEntry, Progress } from "../proto/gen/index.js";
 export { type ActorClass, type ActorOptions, actor } from "./actor.js";
 export { type ActorHandle, actorHandle } from "./actor-handle.js";
+export { getStream, putStream } from "./byte-streams.js";
 export type { Argument } from "./call-types.js";
 export type { StreamOptions } from "./client/outputs.js";
 export { type Connection, type ConnectOptions, connect } from "./connect.js";

@@ -1,20 +1,15 @@
 import { ok } from "node:assert";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Redis } from "ioredis";
 import { flush, get, pause, type Ref, resume } from "taskfleet";
 import { type BenchFleet, memoryOf } from "../fleet.js";
 import { range } from "../workloads.js";
 import { type Figures, independentRate, MB, type Probe, timeMs } from "./probe.js";
+import { redisUsage } from "./redis-usage.js";
 import { Durable, echo } from "./tasks.js";
 
 const MILLION = 1_000_000;
 
-async function redisBytes({ redisUrl }: BenchFleet): Promise<number> {
-  const redis = new Redis({ path: redisUrl.slice("unix://".length) });
-  const info = await redis.info("memory").finally(() => redis.disconnect());
-  const field = (name: string) => Number(new RegExp(`${name}:(\\d+)`).exec(info)?.[1]);
-  return field("used_memory") - field("mem_not_counted_for_evict");
-}
+const redisBytes = async (fleet: BenchFleet) => (await redisUsage(fleet)).bytes;
 
 /** Queues the tasks while their function is paused, and times the whole: submitting, running and reading. */
 async function queuedRate(size: number): Promise<number> {

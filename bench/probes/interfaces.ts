@@ -1,10 +1,14 @@
+import { spawn } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { type Client, credentials, makeGenericClientConstructor } from "@grpc/grpc-js";
 import type { CallResponse, GetResponse, SubmitResponse } from "../../proto/gen/index.js";
 import { serviceDefinition } from "../../proto/load.js";
-import { range } from "../workloads.js";
+import { findCondaProgram } from "../conda-program.js";
+import { range, sum } from "../workloads.js";
 import { type Probe, perSecond, typicalMs } from "./probe.js";
 
 function unary<Response>(address: string, service: "TaskService" | "ObjectService", method: string) {
@@ -49,6 +53,23 @@ export const grpc: Probe = async (start) => {
       range(40).map(() => range(500)),
     ),
   };
+};
+
+/** Stock grpcio, which has only the proto too. */
+export const python: Probe = async (start) => {
+  const program = findCondaProgram("grpcio-tools", "python3", { onlyOwn: true });
+  if (!program) throw new Error("grpcio is not installed. Run: .ci/tools grpcio-tools");
+  const { address } = await start();
+  const inSource = (path: string) => fileURLToPath(new URL(`../../../${path}`, import.meta.url));
+  const args = [inSource("bench/probes/batches.py"), address, inSource("proto"), "40", "500"];
+  const client = spawn(program, args, { stdio: ["pipe", "pipe", "inherit"] });
+  const sums = createInterface(client.stdout)[Symbol.asyncIterator]();
+  const round = async () => {
+    client.stdin.write("\n");
+    return Number((await sums.next()).value);
+  };
+  const rate = await perSecond(20_000, round, 40 * sum(range(500))).finally(() => client.stdin.end());
+  return { "Submit and Get from Python in batches of 500, tasks/s": rate };
 };
 
 export const cli: Probe = async (start) => {

@@ -6,9 +6,11 @@ import * as flow from "./flow.js";
 import * as growth from "./growth.js";
 import * as inputs from "./inputs.js";
 import * as interfaces from "./interfaces.js";
+import * as largeObject from "./large-object.js";
 import type { Probe } from "./probe.js";
+import * as scale from "./scale.js";
 
-const PROBES: Record<string, Probe> = { ...interfaces, ...inputs, ...flow, ...growth };
+const PROBES: Record<string, Probe> = { ...interfaces, ...inputs, ...flow, ...growth, ...scale, ...largeObject };
 
 const { args } = new Command("npm run bench:probes --")
   .addArgument(

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { actor, task } from "taskfleet";
+import { actor, task, getStream, putStream, type Ref } from "taskfleet";
 import { range, sum } from "../workloads.js";
 
 export const echo = task("echo", (value: number) => value);
@@ -39,3 +39,5 @@ export const Durable = actor(
     }
   },
 );
+
+export const copyStream = task("copy-stream", async (bytes: Ref<Buffer>) => ({ copy: await putStream(getStream(bytes)) }));

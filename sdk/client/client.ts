@@ -5,7 +5,7 @@ import { OWNER_LEASE_MS } from "../../core/owners.js";
 import { Turnstile } from "../../core/signals.js";
 import { slices } from "../../core/slices.js";
 import { encodeValue } from "../../core/values/codec.js";
-import type { Group, GroupChange, Result } from "../../proto/gen/index.js";
+import type { Group, GroupChange, Result, Value } from "../../proto/gen/index.js";
 import type { MethodName, RequestOf, ResponseOf, ServiceName } from "../../proto/methods.js";
 import type { Ref } from "../ref.js";
 import type { Transport } from "../transport/transport.js";
@@ -86,7 +86,11 @@ export class Client {
 
   async put(value: unknown): Promise<ObjectId> {
     const cargo = new Cargo();
-    const wire = cargo.load(encodeValue(value, "the value", false));
+    return this.putWire(cargo.load(encodeValue(value, "the value", false)), cargo);
+  }
+
+  /** Stores a value that is ready to travel, or has been uploaded. */
+  async putWire(wire: Value, cargo = new Cargo()): Promise<ObjectId> {
     for (;;) {
       if (this.closedBy) throw this.closedBy;
       const index = this.puts++;

@@ -13,6 +13,8 @@ import { Gateways } from "./gateways.js";
 import type { ResolvedConnection } from "./options.js";
 import type { SessionListener, SessionWire, Transport } from "./transport.js";
 
+type Requests = Iterable<unknown> | AsyncIterable<unknown>;
+
 export class GrpcTransport implements Transport {
   private readonly gateways: Gateways;
 
@@ -45,12 +47,20 @@ export class GrpcTransport implements Transport {
   upload(value: Encoded): Promise<Blob> {
     const chunks = [...chunksOf(bytesOf(value))].map((chunk) => ({ chunk }));
     const requests = [{ encoding: PROTO_ENCODING[value.encoding] }, ...chunks];
-    return this.persist(undefined, async () => {
-      let blob: Blob = {};
-      for await (const reply of this.exchange("ObjectService", "Upload", requests))
-        blob = (reply as UploadResponse).blob ?? {};
-      return blob;
-    });
+    return this.persist(undefined, () => this.sendUpload(requests));
+  }
+
+  uploadStream(chunks: AsyncIterable<Buffer>): Promise<Blob> {
+    const unreadable = new AbortController();
+    async function* requests() {
+      try {
+        for await (const chunk of chunks) yield { chunk };
+      } catch (error) {
+        unreadable.abort(error);
+        throw error;
+      }
+    }
+    return this.sendUpload(requests(), unreadable.signal);
   }
 
   download(objectId: string, signal?: AbortSignal): Promise<Encoded> {
@@ -102,6 +112,13 @@ export class GrpcTransport implements Transport {
     this.gateways.close();
   }
 
+  private async sendUpload(requests: Requests, signal?: AbortSignal): Promise<Blob> {
+    let blob: Blob = {};
+    for await (const reply of this.exchange("ObjectService", "Upload", requests, signal))
+      blob = (reply as UploadResponse).blob ?? {};
+    return blob;
+  }
+
   private async persist<T>(signal: AbortSignal | undefined, action: () => Promise<T>): Promise<T> {
     for (;;) {
       try {
@@ -131,7 +148,7 @@ export class GrpcTransport implements Transport {
     return { call, explain: (error: unknown) => this.gateways.explain(error, channel) };
   }
 
-  private async *exchange(service: ServiceName, method: string, requests: unknown[], signal?: AbortSignal) {
+  private async *exchange(service: ServiceName, method: string, requests: Requests, signal?: AbortSignal) {
     signal?.throwIfAborted();
     const { call, explain } = this.start(service, method);
     const over = new AbortController();
@@ -140,7 +157,10 @@ export class GrpcTransport implements Transport {
     );
     signal?.addEventListener("abort", () => call.cancel(), { signal: over.signal });
     const write = async () => {
-      for (const request of requests) if (!call.write(request as object)) await once(call, "drain", over);
+      for await (const request of requests) {
+        over.signal.throwIfAborted();
+        if (!call.write(request as object)) await once(call, "drain", over);
+      }
       call.end();
     };
     write().catch(() => {});

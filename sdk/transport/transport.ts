@@ -30,6 +30,8 @@ export interface Transport {
     signal?: AbortSignal,
   ): AsyncIterable<ResponseOf<S, M>>;
   upload(value: Encoded): Promise<Blob>;
+  /** Raw bytes, in chunks of at most CHUNK_BYTES. They can be read only once, so a broken upload is not made again. */
+  uploadStream(chunks: AsyncIterable<Buffer>): Promise<Blob>;
   download(objectId: string, signal?: AbortSignal): Promise<Encoded>;
   openSession(listener: SessionListener): SessionWire;
   /** Resolves when it is time to try again after this error, or rejects if that would be in vain. */

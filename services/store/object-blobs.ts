@@ -63,7 +63,8 @@ export async function collectBlobs(store: NamespaceStore): Promise<boolean> {
   const keys = await store.shard.replicated((redis) =>
     redis.zrangebyscore(unowned, 0, Number(seconds) * 1000, "LIMIT", 0, 64),
   );
-  if (keys.length === 0) return false;
+  // Asked second, so that these were garbage before any backup that is now starting.
+  if (keys.length === 0 || (await store.store.keepsBlobs())) return false;
   await Promise.all(keys.map((key) => store.store.blobs.remove(pathOf(store, key))));
   await store.redis.zrem(unowned, ...keys);
   return true;

@@ -22,6 +22,8 @@ export interface StoreOptions extends ShardOptions {
 export const FORMAT_VERSION = 1;
 
 const NAMESPACES = `tf:{${FLEET_TAG}}:namespaces`;
+/** Set by whoever takes a backup (docs/operations.md). */
+const KEEP_BLOBS = `tf:{${FLEET_TAG}}:keep-blobs`;
 
 /** A process's connections to Redis and the blob store. */
 export class Store {
@@ -83,6 +85,11 @@ export class Store {
 
   namespaceNames(): Promise<string[]> {
     return this.home.redis.smembers(NAMESPACES);
+  }
+
+  /** Whether a backup has asked that no blob be deleted for now. */
+  async keepsBlobs(): Promise<boolean> {
+    return (await this.home.redis.exists(KEEP_BLOBS)) === 1;
   }
 
   /** Does not wait for Redis, which may be down. Commands in flight are rejected. */

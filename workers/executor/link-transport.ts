@@ -8,7 +8,7 @@ import { activeTraceparent } from "../../sdk/active-span.js";
 import type { SessionListener, SessionWire, Transport } from "../../sdk/transport/transport.js";
 import type { ApiRequest, ItemRequest, ToExecutor, ValueFile } from "../link/messages.js";
 import type { Link } from "./link.js";
-import { readValueFile, writeValueFile } from "./value-files.js";
+import { readValueFile, streamValueFile, writeValueFile } from "./value-files.js";
 
 type Reply = Extract<ToExecutor, { kind: "reply" }>;
 
@@ -57,6 +57,10 @@ export class LinkTransport implements Transport {
 
   upload(value: Encoded): Promise<Blob> {
     return this.ask({ kind: "upload", file: writeValueFile(value) });
+  }
+
+  async uploadStream(chunks: AsyncIterable<Buffer>): Promise<Blob> {
+    return this.ask({ kind: "upload", file: await streamValueFile(chunks) });
   }
 
   async download(objectId: string, signal?: AbortSignal): Promise<Encoded> {

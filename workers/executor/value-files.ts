@@ -1,5 +1,6 @@
 // Large values pass between an executor and its supervisor as files in the executor's own spool folder.
 import { closeSync, fstatSync, openSync, readSync, writeSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Encoded } from "../../core/values/codec.js";
 import { bytesOf, fromBytes } from "../../core/values/stored.js";
@@ -21,6 +22,17 @@ export function writeValueFile(value: Encoded): ValueFile {
     closeSync(fd);
   }
   return { path, encoding: value.encoding };
+}
+
+export async function streamValueFile(chunks: AsyncIterable<Buffer>): Promise<ValueFile> {
+  const path = join(spool, `out-${written++}`);
+  try {
+    await writeFile(path, chunks, { flag: "wx", mode: 0o600 });
+  } catch (error) {
+    await rm(path, { force: true });
+    throw error;
+  }
+  return { path, encoding: "raw" };
 }
 
 export function readValueFile({ path, encoding }: ValueFile): Encoded {
