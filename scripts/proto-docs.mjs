@@ -30,7 +30,11 @@ function describeMethod(method) {
     end(method.resolvedRequestType, method.requestStream),
     end(method.resolvedResponseType, method.responseStream),
   ];
-  return [`#### ${method.parent.name}.${method.name}`, `Takes ${request}, and gives ${response}.`, prose(method.comment)];
+  return [
+    `#### ${method.parent.name}.${method.name}`,
+    `Takes ${request}, and gives ${response}.`,
+    prose(method.comment),
+  ];
 }
 
 function describeField(field) {
@@ -70,7 +74,15 @@ const blocks = [
     "are under [value.proto](#valueproto), and [Any gRPC client](grpc.md) has examples.",
   table(
     ["Service", "Calls"],
-    services.map((service) => row(link(service), service.methodsArray.map(link).join(", ").replace(/\[\w+\./g, "["))),
+    services.map((service) =>
+      row(
+        link(service),
+        service.methodsArray
+          .map(link)
+          .join(", ")
+          .replace(/\[\w+\./g, "["),
+      ),
+    ),
   ),
   ...files.flatMap(describeFile),
 ];

@@ -12,7 +12,11 @@ const SIZE_MB = 2048;
 export const s3: Probe = async (start) => {
   const store = await startS3();
   try {
-    const fleet = await start({ blobs: store.location, env: store.env, workers: [["--cpus", "1", "--executor-memory", "4GB"]] });
+    const fleet = await start({
+      blobs: store.location,
+      env: store.env,
+      workers: [["--cpus", "1", "--executor-memory", "4GB"]],
+    });
     const [sent, received, block] = [createHash("sha256"), createHash("sha256"), randomBytes(MB)];
     function* pieces() {
       for (let n = 0; n < SIZE_MB; n++) {

@@ -24,13 +24,17 @@ if (names.length > 1) {
   for (const name of names) execFileSync(process.execPath, [import.meta.filename, name], { stdio: "inherit" });
 } else {
   let fleet: BenchFleet | undefined;
-  const figures = await PROBES[names[0] as string]?.(async (options) => {
-    fleet = new BenchFleet({ entry: new URL("./tasks.js", import.meta.url), ...options });
-    await fleet.start();
-    return fleet;
-  }).finally(() => fleet?.stop());
-  for (const [label, figure] of Object.entries(figures ?? {})) {
-    console.log(`${figure.toLocaleString("en", { maximumSignificantDigits: 3 }).padStart(10)}  ${label}`);
+  try {
+    const figures = await PROBES[names[0] as string]?.(async (options) => {
+      fleet = new BenchFleet({ entry: new URL("./tasks.js", import.meta.url), ...options });
+      await fleet.start();
+      return fleet;
+    });
+    for (const [label, figure] of Object.entries(figures ?? {})) {
+      console.log(`${figure.toLocaleString("en", { maximumSignificantDigits: 3 }).padStart(10)}  ${label}`);
+    }
+  } finally {
+    await fleet?.stop();
   }
   process.exit(0);
 }

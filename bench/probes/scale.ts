@@ -73,15 +73,22 @@ export const sizing: Probe = async (start) => {
   await fleet.addWorker(["--cpus", "2"]);
   await check(50_000, get(queued));
 
-  note("a finished no-op task", await cost(fleet, 50_000, () => check(50_000, get(range(50_000).map((n) => echo.remote(n))))));
+  note(
+    "a finished no-op task",
+    await cost(fleet, 50_000, () => check(50_000, get(range(50_000).map((n) => echo.remote(n))))),
+  );
   const alone = echo.options({ crashRetries: 0 });
-  note("one that shares no batch", await cost(fleet, 2000, () => check(2000, get(range(2000).map((n) => alone.remote(n))))));
+  note(
+    "one that shares no batch",
+    await cost(fleet, 2000, () => check(2000, get(range(2000).map((n) => alone.remote(n))))),
+  );
   const oneByOne = async () => {
     for (const n of range(500)) deepStrictEqual(await echo.remote(n).get(), n);
   };
   note("a lone call", await cost(fleet, 500, oneByOne));
   const text = "x".repeat(1000) as unknown as number;
-  const wordy = async () => deepStrictEqual(await get(range(10_000).map(() => echo.remote(text))), Array(10_000).fill(text));
+  const wordy = async () =>
+    deepStrictEqual(await get(range(10_000).map(() => echo.remote(text))), Array(10_000).fill(text));
   note("one with 1,000 bytes in and out", await cost(fleet, 10_000, wordy));
   return figures;
 };

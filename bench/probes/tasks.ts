@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { actor, task, getStream, putStream, type Ref } from "taskfleet";
+import { actor, getStream, putStream, type Ref, task } from "taskfleet";
 import { range, sum } from "../workloads.js";
 
 export const echo = task("echo", (value: number) => value);
@@ -40,4 +40,6 @@ export const Durable = actor(
   },
 );
 
-export const copyStream = task("copy-stream", async (bytes: Ref<Buffer>) => ({ copy: await putStream(getStream(bytes)) }));
+export const copyStream = task("copy-stream", async (bytes: Ref<Buffer>) => ({
+  copy: await putStream(getStream(bytes)),
+}));

@@ -55,7 +55,11 @@ describe.skipIf(hasNoBrowser)("the dashboard in Chromium", () => {
     await expect(sum.get()).rejects.toMatchObject({ reason: "DEPENDENCY_FAILED" });
 
     const page = await visit();
-    await region(page, "Latest failures").getByRole("row", { name: /total\(/ }).getByRole("link").first().click();
+    await region(page, "Latest failures")
+      .getByRole("row", { name: /total\(/ })
+      .getByRole("link")
+      .first()
+      .click();
     await shows(region(page, "Error"), "It began in another task");
     await page.getByRole("link", { name: "View graph" }).click();
     await region(page, "check").waitFor();

@@ -29,7 +29,9 @@ it.skipIf(!grpcurl)("the commands of docs/grpc.md print what the page says", () 
 describe("with a token", () => {
   let TASKFLEET_TOKEN = "";
   beforeAll(async () => {
-    TASKFLEET_TOKEN = (await taskfleet(["token", "create", "--role", "submit", "--redis", fleet.redis.url])).stdout.trim();
+    TASKFLEET_TOKEN = (
+      await taskfleet(["token", "create", "--role", "submit", "--redis", fleet.redis.url])
+    ).stdout.trim();
   });
 
   it.skipIf(!grpcurl)("they do so again", () => followThePage({ TASKFLEET_TOKEN }));

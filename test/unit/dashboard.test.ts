@@ -36,7 +36,10 @@ test("any graph folds into at most 40 boxes that hold each task once, and can be
     fc.property(sizes, pairs, ([count, functions], pairs) => {
       const nameOf = (at) => ["__proto__", "constructor"][at % functions] ?? `f${at % functions}`;
       const tasks = Array.from({ length: count }, (_, at) => ({ id: `${at}`, function: nameOf(at) }));
-      const graph = folded(tasks, pairs.map(([from, to]) => ({ from: from % count, to: to % count })));
+      const graph = folded(
+        tasks,
+        pairs.map(([from, to]) => ({ from: from % count, to: to % count })),
+      );
       expect(graph.stages.length).toBeLessThanOrEqual(40);
       expect(graph.stages.flatMap((stage) => stage.tasks).sort((a, b) => a.id - b.id)).toEqual(tasks);
       const { corners, paths } = layOut(graph);

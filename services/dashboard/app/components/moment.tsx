@@ -7,5 +7,7 @@ export function Moment({ atMs }: { atMs: number | undefined }) {
   if (!atMs) return <>{NONE}</>;
   const ageMs = now() - atMs;
   const span = prettyMs(Math.abs(ageMs), { compact: true });
-  return <time title={formatDate(atMs)}>{Math.abs(ageMs) < 1000 ? "now" : ageMs > 0 ? `${span} ago` : `in ${span}`}</time>;
+  return (
+    <time title={formatDate(atMs)}>{Math.abs(ageMs) < 1000 ? "now" : ageMs > 0 ? `${span} ago` : `in ${span}`}</time>
+  );
 }

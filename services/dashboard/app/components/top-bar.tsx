@@ -22,7 +22,12 @@ export function TopBar({ paused, onPause, theme, onFlipTheme }: Props) {
           input.blur();
         }}
       >
-        <input id="search" type="search" aria-label="Find a task" placeholder="Find a task by ID, function, name or key" />
+        <input
+          id="search"
+          type="search"
+          aria-label="Find a task"
+          placeholder="Find a task by ID, function, name or key"
+        />
         <kbd aria-hidden="true">/</kbd>
       </form>
       <button type="button" title={paused ? "Resume updates" : "Pause updates"} onClick={() => onPause(!paused)}>

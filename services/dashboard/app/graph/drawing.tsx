@@ -39,7 +39,9 @@ export function Drawing({ graph, selected, onSelect }: Props) {
     const scale = Math.max(leastScale, Math.min(1, width / layout.width, height / layout.height));
     const focus = layout.corners[graph.stages.findIndex(({ key }) => key === selected)] ?? { x: 0, y: 0 };
     const offset = (room: number, size: number, wanted: number) =>
-      size * scale <= room ? (room - size * scale) / 2 : Math.min(0, Math.max(room - size * scale, room / 2 - wanted * scale));
+      size * scale <= room
+        ? (room - size * scale) / 2
+        : Math.min(0, Math.max(room - size * scale, room / 2 - wanted * scale));
     const [x, y] = [offset(width, layout.width, focus.x + BOX.width / 2), offset(height, layout.height, focus.y)];
     zooming.transform(surface(), zoomIdentity.translate(x, y).scale(scale));
   };

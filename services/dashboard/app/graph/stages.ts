@@ -56,7 +56,8 @@ function foldBy(
   for (const edge of edges) {
     const [from = "", to = ""] = [keys[edge.from ?? 0], keys[edge.to ?? 0]];
     const name = `${from}\n${to}`;
-    if (from !== to) links.set(name, { from, to, isChild: edge.kind === "CHILD" && links.get(name)?.isChild !== false });
+    if (from !== to)
+      links.set(name, { from, to, isChild: edge.kind === "CHILD" && links.get(name)?.isChild !== false });
   }
   // Sorted, so that the same graph is drawn the same way whichever task it was asked about.
   const sorted = <T>(map: Map<string, T>) => [...map.keys()].sort().map((key) => map.get(key) as T);

@@ -19,7 +19,10 @@ const TONES: Record<string, StateWord> = { alive: "done", pending: "waiting", de
 
 const COLUMNS: Column<Actor>[] = [
   { title: "Actor", cell: ({ id }) => <TaskLink id={id} /> },
-  { title: "State", cell: ({ state }) => <Badge tone={TONES[enumWord(state)] ?? "cancelled"}>{enumWord(state)}</Badge> },
+  {
+    title: "State",
+    cell: ({ state }) => <Badge tone={TONES[enumWord(state)] ?? "cancelled"}>{enumWord(state)}</Badge>,
+  },
   {
     title: "Class",
     cell: ({ className, durable }) => (

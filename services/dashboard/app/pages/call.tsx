@@ -48,7 +48,12 @@ export function Call({ params }: { params: Params }) {
                 </label>
                 <label>
                   Arguments, as a JSON array
-                  <textarea rows={8} spellcheck={false} value={args} onInput={(event) => setArgs(event.currentTarget.value)} />
+                  <textarea
+                    rows={8}
+                    spellcheck={false}
+                    value={args}
+                    onInput={(event) => setArgs(event.currentTarget.value)}
+                  />
                 </label>
                 <label>
                   Key (optional)

@@ -35,8 +35,15 @@ export function Dataflows() {
   return (
     <Page title="Dataflows">
       {streams.length > 0 && (
-        <Card title="Streams" aside={latest.length < streams.length && `the latest ${latest.length} of ${streams.length}`}>
-          <Table rows={streams.filter((stream) => latest.includes(stream))} columns={STREAM_COLUMNS} keyOf={({ name }) => name} />
+        <Card
+          title="Streams"
+          aside={latest.length < streams.length && `the latest ${latest.length} of ${streams.length}`}
+        >
+          <Table
+            rows={streams.filter((stream) => latest.includes(stream))}
+            columns={STREAM_COLUMNS}
+            keyOf={({ name }) => name}
+          />
         </Card>
       )}
       <Loaded live={functions}>
@@ -65,11 +72,14 @@ function Runs({ name }: { name: string }) {
         <>
           <a href={href("tasks", { function: name })}>all runs</a> ·{" "}
           <a href={href("tasks", { function: `${name}.instance` })}>instances</a> ·{" "}
-          <a href={href("call", { function: `${name}.plan` })}>plan</a> · <a href={href("call", { function: name })}>start</a>
+          <a href={href("call", { function: `${name}.plan` })}>plan</a> ·{" "}
+          <a href={href("call", { function: name })}>start</a>
         </>
       }
     >
-      <Loaded live={live}>{({ tasks }) => <TaskTable tasks={tasks} empty={<p class="muted">No run is stored.</p>} />}</Loaded>
+      <Loaded live={live}>
+        {({ tasks }) => <TaskTable tasks={tasks} empty={<p class="muted">No run is stored.</p>} />}
+      </Loaded>
     </Card>
   );
 }

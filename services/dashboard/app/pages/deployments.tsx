@@ -17,7 +17,11 @@ import { href, type Params } from "../route.js";
 
 const COLUMNS: Column<DeploymentSummary>[] = [
   { title: "Version", cell: ({ version }) => <VersionLink version={version} /> },
-  { title: "State", kind: "wide", cell: ({ current }) => (current ? <Badge tone="done">current</Badge> : <Badge tone="cancelled">earlier</Badge>) },
+  {
+    title: "State",
+    kind: "wide",
+    cell: ({ current }) => (current ? <Badge tone="done">current</Badge> : <Badge tone="cancelled">earlier</Badge>),
+  },
   { title: "Functions", kind: "number", cell: ({ functions }) => formatCount(functions) },
   { title: "Unfinished tasks", kind: "number", cell: ({ unfinishedTasks }) => formatCount(unfinishedTasks) },
   { title: "Deployed", kind: "number", cell: ({ deployedAtMs }) => <Moment atMs={deployedAtMs} /> },
@@ -66,13 +70,19 @@ function Functions({ version, isCurrent }: { version: string; isCurrent: boolean
     {
       title: "Options and methods",
       kind: "prose",
-      cell: ({ options, methods = [] }) => [...describeOptions(options), ...methods.map((name) => `${name}()`)].join(" · "),
+      cell: ({ options, methods = [] }) =>
+        [...describeOptions(options), ...methods.map((name) => `${name}()`)].join(" · "),
     },
-    { title: "", cell: ({ name, isActor }) => isCurrent && !isActor && <a href={href("call", { function: name })}>call</a> },
+    {
+      title: "",
+      cell: ({ name, isActor }) => isCurrent && !isActor && <a href={href("call", { function: name })}>call</a>,
+    },
   ];
   return (
     <Card title={`Functions of ${shortId(version)}`}>
-      <Loaded live={useFunctions(version)}>{(rows) => <Table rows={rows} columns={columns} keyOf={({ name }) => name} />}</Loaded>
+      <Loaded live={useFunctions(version)}>
+        {(rows) => <Table rows={rows} columns={columns} keyOf={({ name }) => name} />}
+      </Loaded>
     </Card>
   );
 }

@@ -61,7 +61,12 @@ function GraphOf({ id, view }: { id: string; view: string | undefined }) {
       }
       actions={
         canUnfold && (
-          <Choice label="Boxes" options={["tasks", "stages"]} value={shown} onChoose={(view) => changeParams({ id, view })} />
+          <Choice
+            label="Boxes"
+            options={["tasks", "stages"]}
+            value={shown}
+            onChoose={(view) => changeParams({ id, view })}
+          />
         )
       }
     >
@@ -75,7 +80,8 @@ function Explorer({ data, fold }: { data: GetGraphResponse; fold: boolean }) {
   const graph = useMemo(() => (fold ? folded : unfolded)(tasks, edges), [data, fold]);
   const [chosen, choose] = useState<string | undefined>(undefined);
   const notable = tasks.find(failedItself) ?? tasks[0] ?? {};
-  const stage = graph.stages.find(({ key }) => key === chosen) ?? graph.stages.find(({ tasks }) => tasks.includes(notable));
+  const stage =
+    graph.stages.find(({ key }) => key === chosen) ?? graph.stages.find(({ tasks }) => tasks.includes(notable));
   const counts = countStates(tasks);
   const legend = STATE_WORDS.filter((word) => counts[word]).map((word) => (
     <span key={word}>
@@ -98,7 +104,10 @@ function Explorer({ data, fold }: { data: GetGraphResponse; fold: boolean }) {
       {stage && (
         <Card
           title={stage.title}
-          aside={stage.tasks.length > ROWS_SHOWN && `${ROWS_SHOWN} of ${formatCount(stage.tasks.length)}: failed first, then running, then slowest`}
+          aside={
+            stage.tasks.length > ROWS_SHOWN &&
+            `${ROWS_SHOWN} of ${formatCount(stage.tasks.length)}: failed first, then running, then slowest`
+          }
         >
           <TaskTable tasks={stage.tasks.toSorted(mostUrgentFirst).slice(0, ROWS_SHOWN)} />
         </Card>

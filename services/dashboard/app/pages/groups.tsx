@@ -44,7 +44,10 @@ const COLUMNS: Column<Group>[] = [
 ];
 
 const EMPTY = (
-  <Empty title="No placement groups" code={'const group = await placementGroup([{ cpu: 2 }, { cpu: 2 }], { strategy: "SPREAD" });'}>
+  <Empty
+    title="No placement groups"
+    code={'const group = await placementGroup([{ cpu: 2 }, { cpu: 2 }], { strategy: "SPREAD" });'}
+  >
     A group reserves resources on several nodes at once, or not at all.
   </Empty>
 );

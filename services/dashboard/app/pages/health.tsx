@@ -12,7 +12,10 @@ const TONES: Record<string, StateWord> = { OK: "done", WARNING: "waiting" };
 
 const COLUMNS: Column<Finding>[] = [
   { title: "Check", cell: ({ check }) => check },
-  { title: "Verdict", cell: ({ verdict = "" }) => <Badge tone={TONES[verdict] ?? "failed"}>{enumWord(verdict)}</Badge> },
+  {
+    title: "Verdict",
+    cell: ({ verdict = "" }) => <Badge tone={TONES[verdict] ?? "failed"}>{enumWord(verdict)}</Badge>,
+  },
   { title: "Finding", kind: "prose", cell: ({ message }) => message },
 ];
 

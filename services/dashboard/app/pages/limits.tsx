@@ -27,7 +27,10 @@ const THROTTLE_COLUMNS: Column<Throttle>[] = [
     title: "",
     cell: ({ kind, scope, limitKey }) =>
       kind === "PAUSE" && (
-        <Action label="Resume" run={() => call("FlowService", "Resume", { function: scope, limitKey }).then(() => "Resumed.")} />
+        <Action
+          label="Resume"
+          run={() => call("FlowService", "Resume", { function: scope, limitKey }).then(() => "Resumed.")}
+        />
       ),
   },
 ];
@@ -83,7 +86,14 @@ export function Limits({ params }: { params: Params }) {
 }
 
 function Use({ throttle: { kind, used = 0, limit = 0, perMs, unit, untilMs } }: { throttle: Throttle }) {
-  if (kind === "PAUSE") return untilMs ? <>ends <Moment atMs={untilMs} /></> : <>until it is resumed</>;
+  if (kind === "PAUSE")
+    return untilMs ? (
+      <>
+        ends <Moment atMs={untilMs} />
+      </>
+    ) : (
+      <>until it is resumed</>
+    );
   const what = perMs ? `${unit} per ${formatMs(perMs)}` : "at once";
   return <Meter used={used} total={limit} label={`${formatCount(used)} of ${formatCount(limit)} ${what}`} />;
 }

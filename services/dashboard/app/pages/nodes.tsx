@@ -51,7 +51,12 @@ export function Nodes({ params: { node: only } }: { params: Params }) {
       <Loaded live={live}>
         {({ nodes = [] }) => (
           <Card>
-            <Table rows={nodes.filter(({ id }) => !only || id === only)} columns={COLUMNS} keyOf={({ id }) => id} empty={empty} />
+            <Table
+              rows={nodes.filter(({ id }) => !only || id === only)}
+              columns={COLUMNS}
+              keyOf={({ id }) => id}
+              empty={empty}
+            />
           </Card>
         )}
       </Loaded>

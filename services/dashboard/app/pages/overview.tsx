@@ -68,7 +68,9 @@ export function Overview({ params }: { params: Params }) {
     <Page
       title={only ?? "Overview"}
       beside={only && <a href={href("overview", { window })}>All functions</a>}
-      actions={<Choice label="Period" options={WINDOWS} value={window} onChoose={(window) => changeParams({ window })} />}
+      actions={
+        <Choice label="Period" options={WINDOWS} value={window} onChoose={(window) => changeParams({ window })} />
+      }
     >
       {nodes && !nodes.nodes?.length && (
         <p class="banner waiting">
@@ -112,9 +114,21 @@ function Figures({ overview, nodes, only }: { overview: GetOverviewResponse; nod
   const tasks = (state: string) => href("tasks", { state, function: only });
   const figures = [
     ["running", "Running", formatCount(counts.running), tasks("running"), `run p95 ${formatMs(activity?.run?.p95Ms)}`],
-    ["waiting", "Backlog", formatCount(backlogOf(overview)), tasks(BACKLOG), `wait p95 ${formatMs(activity?.wait?.p95Ms)}`],
+    [
+      "waiting",
+      "Backlog",
+      formatCount(backlogOf(overview)),
+      tasks(BACKLOG),
+      `wait p95 ${formatMs(activity?.wait?.p95Ms)}`,
+    ],
     ["done", "Done", formatCount(counts.done), tasks("done"), `${formatCompact(rateOf(activity, "done"))} a second`],
-    ["failed", "Failed", formatCount(counts.failed), tasks("failed"), `${formatCount(activity?.failed)} in this period`],
+    [
+      "failed",
+      "Failed",
+      formatCount(counts.failed),
+      tasks("failed"),
+      `${formatCount(activity?.failed)} in this period`,
+    ],
     [
       "scheduled",
       "CPUs in use",
@@ -163,7 +177,10 @@ function functionColumns(window: string): Column<FunctionOverview>[] {
       ),
   });
   return [
-    { title: "Function", cell: (row) => <a href={href("overview", { function: row.function, window })}>{row.function}</a> },
+    {
+      title: "Function",
+      cell: (row) => <a href={href("overview", { function: row.function, window })}>{row.function}</a>,
+    },
     { title: "Stored tasks", kind: "wide", cell: ({ counts }) => totalOf(counts) > 0 && <StateBar counts={counts} /> },
     count("Backlog", BACKLOG, backlogOf),
     count("Running", "running", ({ counts }) => counts?.running),

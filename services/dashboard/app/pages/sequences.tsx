@@ -31,7 +31,13 @@ const COLUMNS: Column<TaskSummary>[] = [
     title: "Progress",
     kind: "wide",
     cell: ({ id, state, failureMessage }) =>
-      isUnfinished(state) ? <Progress id={id} /> : failureMessage ? <span class="reason">{failureMessage}</span> : "All calls are done.",
+      isUnfinished(state) ? (
+        <Progress id={id} />
+      ) : failureMessage ? (
+        <span class="reason">{failureMessage}</span>
+      ) : (
+        "All calls are done."
+      ),
   },
   {
     title: "Took",
@@ -61,7 +67,10 @@ const COLUMNS: Column<TaskSummary>[] = [
 ];
 
 const EMPTY = (
-  <Empty title="No sequence has run" code={"const steps = sequence();\nsteps.call(add, 1, 2, output(sum));\nawait steps.run();"}>
+  <Empty
+    title="No sequence has run"
+    code={"const steps = sequence();\nsteps.call(add, 1, 2, output(sum));\nawait steps.run();"}
+  >
     A sequence is calls written in order, which the fleet runs in parallel where it can.
   </Empty>
 );

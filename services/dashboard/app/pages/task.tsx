@@ -49,7 +49,8 @@ export function TaskPage({ params }: { params: Params }) {
 
 function Actions({ task }: { task: Task }) {
   const { id = "", spec = {}, state, failure, version } = task;
-  const { deployments } = useRpc("DeploymentService", "ListDeployments", {}, { everyMs: 5000, enabled: !!failure }).data ?? {};
+  const { deployments } =
+    useRpc("DeploymentService", "ListDeployments", {}, { everyMs: 5000, enabled: !!failure }).data ?? {};
   const args = spec.args?.map(({ json, slots }) => (slots?.length ? undefined : json)) ?? [];
   const isRepeatable = args.every(Boolean) && !spec.actorId && !spec.options?.actor && spec.function !== GATE;
   return (
@@ -63,7 +64,11 @@ function Actions({ task }: { task: Task }) {
         </a>
       )}
       {isUnfinished(state) && (
-        <Action label="Cancel task" confirm="Cancel this task, its children and its dependants?" run={() => cancel(id)} />
+        <Action
+          label="Cancel task"
+          confirm="Cancel this task, its children and its dependants?"
+          run={() => cancel(id)}
+        />
       )}
       {failure && deployments?.[0] && deployments[0].version !== version && (
         <Action label="Retry on the current deployment" run={() => retry({ ids: [id], currentDeployment: true })} />
@@ -75,7 +80,11 @@ function Actions({ task }: { task: Task }) {
 
 function Children({ task: { id, state, submittedAtMs, endedAtMs } }: { task: Task }) {
   // Children are submitted while it runs, which bounds the search.
-  const filter = { parentId: id, sinceMs: submittedAtMs, untilMs: isUnfinished(state) ? undefined : (endedAtMs ?? 0) + 1 };
+  const filter = {
+    parentId: id,
+    sinceMs: submittedAtMs,
+    untilMs: isUnfinished(state) ? undefined : (endedAtMs ?? 0) + 1,
+  };
   const { data } = useRpc("OperationsService", "ListTasks", { filter, pageSize: 10 }, { everyMs: 4000 });
   if (!data?.tasks?.length) return null;
   return (

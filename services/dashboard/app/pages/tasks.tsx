@@ -88,7 +88,9 @@ function Filters({ params }: { params: Params }) {
             onClick={() => changeParams({ state: toggle(word).join(",") })}
           >
             <i class={`dot ${word}`} /> {word}{" "}
-            {hasCounts && <small>{formatCount(counted.reduce((sum, row) => sum + (row.counts?.[word] ?? 0), 0))}</small>}
+            {hasCounts && (
+              <small>{formatCount(counted.reduce((sum, row) => sum + (row.counts?.[word] ?? 0), 0))}</small>
+            )}
           </button>
         ))}
       </div>

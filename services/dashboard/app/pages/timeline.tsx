@@ -26,7 +26,9 @@ export function Timeline({ params }: { params: Params }) {
     <Page
       title={params.node ? `Timeline of node ${shortId(params.node)}` : "Timeline"}
       beside={params.node && <a href={href("timeline", { window })}>All nodes</a>}
-      actions={<Choice label="Period" options={WINDOWS} value={window} onChoose={(window) => changeParams({ window })} />}
+      actions={
+        <Choice label="Period" options={WINDOWS} value={window} onChoose={(window) => changeParams({ window })} />
+      }
     >
       <Loaded live={live}>
         {({ executors = [], nowMs = 0, truncated }) =>
@@ -39,7 +41,9 @@ export function Timeline({ params }: { params: Params }) {
             </Card>
           ) : (
             <>
-              {truncated && <p class="banner waiting">The oldest spans are left out. Choose a shorter period or one node.</p>}
+              {truncated && (
+                <p class="banner waiting">The oldest spans are left out. Choose a shorter period or one node.</p>
+              )}
               <Card title={plural(executors.length, "executor")} aside={<Legend executors={executors} />}>
                 <Strip executors={executors} fromMs={nowMs - ms(window)} toMs={nowMs} />
               </Card>
@@ -70,7 +74,9 @@ function Legend({ executors }: { executors: ExecutorTimeline[] }) {
 
 function Longest({ executors }: { executors: ExecutorTimeline[] }) {
   const longest = executors
-    .flatMap(({ nodeId, spans = [] }) => spans.filter((span) => span.attempts === 1).map((span) => ({ ...span, nodeId })))
+    .flatMap(({ nodeId, spans = [] }) =>
+      spans.filter((span) => span.attempts === 1).map((span) => ({ ...span, nodeId })),
+    )
     .sort((a, b) => lengthOf(b) - lengthOf(a))
     .slice(0, LONGEST_SHOWN);
   if (longest.length === 0) return null;

@@ -15,7 +15,10 @@ export function Attempts({ task: { attempts = [], state, submittedAtMs = 0, ende
   const bar = (attempt: Attempt) => (
     <span class="bar life" aria-hidden="true">
       <span style={{ width: share((attempt.startedAtMs ?? 0) - submittedAtMs) }} />
-      <i class={attempt.failure ? "failed" : attempt.endedAtMs ? "done" : "running"} style={{ width: share(ranMs(attempt)) }} />
+      <i
+        class={attempt.failure ? "failed" : attempt.endedAtMs ? "done" : "running"}
+        style={{ width: share(ranMs(attempt)) }}
+      />
     </span>
   );
   return (

@@ -99,7 +99,13 @@ function draw(pen: CanvasRenderingContext2D, lanes: Lane[], lanePx: number, scal
       const left = scale(span.startedAtMs ?? 0);
       const length = Math.max(1, scale(span.endedAtMs ?? 0) - left - 0.5);
       const name = span.function ?? "";
-      box(span.failed === span.attempts ? failed : colorOfFunction(name), left, top + gap, length, lanePx - 2 * gap + 1);
+      box(
+        span.failed === span.attempts ? failed : colorOfFunction(name),
+        left,
+        top + gap,
+        length,
+        lanePx - 2 * gap + 1,
+      );
       if (span.failed) box(failed, left, top + gap, Math.max(2, length), lanePx / 4);
       const fits = lanePx >= LANE_PX.labelled && length > 30 && pen.measureText(name).width < length - 10;
       if (fits) write("#0b1020", name, left + 5, middle);
