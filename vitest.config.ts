@@ -8,7 +8,7 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { poll: { timeout: 20_000, interval: 25 } },
-    // Cluster tests start whole fleets and some assert on deadlines, so files do not compete for the CPUs.
-    fileParallelism: false,
+    // Cluster tests spend most of their time waiting for leases and timers, so there are more files at once than CPUs.
+    maxWorkers: 3,
   },
 });

@@ -60,10 +60,10 @@ async function listening() {
 }
 
 /** A failure as a person should see it: the cause, and no stack of taskfleet's own. */
-function expectRefusal({ code, stderr }, cause: RegExp) {
+function expectRefusal({ code, stderr }, cause: RegExp, exitCode = 1) {
   expect(stderr).toMatch(cause);
   expect(stderr).not.toMatch(/^\s+at .*(dist|node_modules|node:)/m);
-  expect(code).toBe(1);
+  expect(code).toBe(exitCode);
 }
 
 describe("dev", () => {
@@ -174,7 +174,8 @@ test("with no gateway, a command and a script say where they looked", async () =
     taskfleet(["deploy", "tasks.mjs"], options),
     script.exited.then((code) => ({ code, stderr: script.stderr })),
   ]);
-  for (const result of results) expectRefusal(result, new RegExp(`gateway.*127.0.0.1:${port}`));
+  const cause = new RegExp(`gateway.*127.0.0.1:${port}`);
+  for (const [at, result] of results.entries()) expectRefusal(result, cause, [3, 3, 1][at]);
 });
 
 test.each(["gateway", "worker", "dev"])("with no Redis, %s says where it looked, less the password", async (name) => {
@@ -182,7 +183,7 @@ test.each(["gateway", "worker", "dev"])("with no Redis, %s says where it looked,
   server.close();
   const flags = ["--redis", `redis://:hunter2hunter2@127.0.0.1:${port}`, "--blobs", "blobs"];
   const result = await taskfleet([name, ...flags], { cwd: project() });
-  expectRefusal(result, new RegExp(`Redis.*127.0.0.1:${port}`));
+  expectRefusal(result, new RegExp(`Redis.*127.0.0.1:${port}`), 3);
   expect(result.stderr).not.toContain("hunter2");
 });
 

@@ -11,6 +11,7 @@ const LASTING = [
   /^(format|maintained-at|owners-resumed-at|measures|unowned-blobs|group-turns|group-losses)$/,
   /^(deployments|current-version|version-records|version-history)$/,
   /^(leases|nodes|offers|node-sizes|idle-nodes)$/,
+  /^(samples:\d+|sampled|timings|counted-functions|timeline-nodes|index)$/,
   /^bull:[\w-]+:(meta|id|events|marker|stalled-check)$/,
 ];
 
@@ -29,6 +30,9 @@ export async function untilEmpty({ store, blobs }: Fleet, timeoutMs?: number): P
       const lasts = LASTING.some((pattern) => pattern.test(name)) && (!node || live.includes(node));
       if (!lasts && (await store.pttl(key)) === -1) left.push(name);
     }
+    const indexed = await store.hkeys(`${PREFIX}index`);
+    // The open chapter, whose size is bounded, and each function's totals.
+    left.push(...indexed.filter((field) => !/^(open$|block:|totals:)/.test(field)).map((field) => `index ${field}`));
     deepStrictEqual(left, [], `These keys are left: ${left.slice(0, 20).join(", ")}`);
 
     // An upload that a crash cut short has an hour to be named, and is then deleted.
