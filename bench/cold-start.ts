@@ -1,19 +1,15 @@
 // The time from a call to its result on a worker that has no executor, and the memory of an idle executor.
 //   node dist/bench/cold-start.js
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { connect, remote } from "../sdk/index.js";
-import { startDev } from "./systems/taskfleet/dev.js";
+import { remote } from "taskfleet";
+import { startFleet } from "taskfleet/testing";
 
 const ROUNDS = 21;
 const IDLE_MS = 150;
 
-const folder = mkdtempSync(join(tmpdir(), "taskfleet-cold-"));
-const dev = startDev(folder, ["--executor-idle", `${IDLE_MS}ms`]);
-const connection = connect({ address: await dev.address });
+const entry = new URL("systems/taskfleet/tasks.js", import.meta.url);
+const fleet = await startFleet(entry, { flags: ["--executor-idle", `${IDLE_MS}ms`] });
 const executorPid = remote<() => number>("pid");
 
 const [timesMs, sizesMiB, pids] = [[] as number[], [] as number[], new Set<number>()];
@@ -25,9 +21,7 @@ for (let round = 0; round < ROUNDS; round++) {
   pids.add(pid);
   await sleep(3 * IDLE_MS);
 }
-await connection.close();
-await dev.stop();
-rmSync(folder, { recursive: true });
+await fleet.stop();
 if (pids.size < ROUNDS) throw new Error("An executor served two rounds, so not every start was cold.");
 
 // The first round also opens the client's connection, and has the worker fetch the code.

@@ -1,14 +1,12 @@
-import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
+import type { ChildProcess } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { type Connection, connect } from "taskfleet";
 import { type EmbeddedRedis, startRedis } from "../services/host/embedded-redis/start.js";
 import { freePorts } from "../services/host/free-ports.js";
-import { guard } from "../services/host/guard.js";
+import { isolatedEnv, runCommand, startServer, stopServer } from "../testing/programs.js";
 
 export interface BenchFleetOptions {
   /** The module to deploy. */
@@ -46,11 +44,8 @@ export class BenchFleet {
   }
 
   /** Runs a client command, and returns what it printed. */
-  async command(...args: string[]): Promise<string> {
-    const child = run([...args, "--address", this.address], {});
-    const [chunks, [code]] = await Promise.all([child.stdout.toArray(), once(child, "exit")]);
-    if (code !== 0) throw new Error(`taskfleet ${args[0]} failed.`);
-    return Buffer.concat(chunks as Buffer[]).toString();
+  command(...args: string[]): Promise<string> {
+    return runCommand(args, isolatedEnv({ TASKFLEET_ADDRESS: this.address }));
   }
 
   async addWorker(flags: string[]): Promise<void> {
@@ -60,8 +55,9 @@ export class BenchFleet {
 
   /** With SIGKILL. */
   async killAndRestart(part: "gateway" | "worker" | "redis"): Promise<void> {
-    if (part === "gateway") return end(this.gateway).then(() => this.startGateway());
-    if (part === "worker") return Promise.all(this.workers.map((one) => end(one))).then(() => this.startWorkers());
+    if (part === "gateway") return stopServer(this.gateway, "SIGKILL").then(() => this.startGateway());
+    if (part === "worker")
+      return Promise.all(this.workers.map((one) => stopServer(one, "SIGKILL"))).then(() => this.startWorkers());
     process.kill(Number(this.redis?.pid), "SIGKILL");
     await this.redis?.exited;
     this.redis = await startRedis({ dataDir: this.folder });
@@ -82,7 +78,7 @@ export class BenchFleet {
 
   async stop(signal: NodeJS.Signals = "SIGKILL"): Promise<void> {
     await this.connection?.close();
-    await Promise.all([this.gateway, ...this.workers].map((server) => end(server, signal)));
+    await Promise.all([this.gateway, ...this.workers].map((server) => stopServer(server, signal)));
     await this.redis?.stop();
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
   }
@@ -106,10 +102,8 @@ export class BenchFleet {
 
   private async serve(name: string, flags: string[]): Promise<ChildProcess> {
     const stores = ["--redis", this.redisUrl, "--blobs", this.options.blobs ?? join(this.folder, "blobs")];
-    const server = run([name, ...stores, ...flags], this.options.env ?? {});
-    server.on("exit", guard(Number(server.pid), "SIGKILL"));
-    for await (const line of createInterface(server.stdout)) if (line.startsWith("ready")) return server;
-    throw new Error(`The ${name} did not start.`);
+    const env = isolatedEnv({ TASKFLEET_LOG_LEVEL: "error", ...this.options.env });
+    return (await startServer([name, ...stores, ...flags], env)).server;
   }
 }
 
@@ -126,18 +120,4 @@ function readProc(pid: number, file: string): string {
   } catch {
     return "";
   }
-}
-
-function run(args: string[], extra: Record<string, string>) {
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("TASKFLEET_")));
-  const stdio = ["ignore", "pipe", "inherit"] as const;
-  return spawn(process.execPath, [fileURLToPath(new URL("../cli/main.js", import.meta.url)), ...args], {
-    env: { ...env, TASKFLEET_LOG_LEVEL: "error", ...extra },
-    stdio: [...stdio],
-    detached: true,
-  });
-}
-
-async function end(server: ChildProcess | undefined, signal: NodeJS.Signals = "SIGKILL"): Promise<void> {
-  if (server?.kill(signal)) await once(server, "exit");
 }

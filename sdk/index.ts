@@ -22,7 +22,7 @@ export type { DataflowPlan } from "./dataflow/setup.js";
 export { getTask, type NodeInfo, nodes, type TaskInfo } from "./fleet.js";
 export type { RateLimit } from "./flow-options.js";
 export type { MapFailure, MapOptions, Mapped } from "./map.js";
-export { flush, free, get, put, type WaitOptions, wait } from "./objects.js";
+export { cancel, flush, free, get, put, type WaitOptions, wait } from "./objects.js";
 export type { CallOptions, ResourceAmounts, TaskOptions } from "./options.js";
 export { pause, resume } from "./pause.js";
 export { type GroupOptions, type PlacementGroup, placementGroup } from "./placement-group.js";

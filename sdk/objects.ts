@@ -1,4 +1,5 @@
 import { FleetError } from "../core/errors.js";
+import { slices } from "../core/slices.js";
 import { currentClient } from "./connect.js";
 import { type GetOptions, Ref, waitLimits } from "./ref.js";
 
@@ -42,6 +43,16 @@ export async function wait<R extends Ref>(
 /** Releases objects before their retention ends. Each stays for as long as an unfinished task needs it. */
 export async function free(refs: Ref | readonly Ref[]): Promise<void> {
   await currentClient().free(checkRefs(refs instanceof Ref ? [refs] : refs, "free").map((one) => one.id));
+}
+
+/** Cancels their tasks, with their children and dependants. Returns how many of these tasks had not ended. */
+export async function cancel(refs: readonly Ref[]): Promise<number> {
+  let total = 0;
+  for (const some of slices(checkRefs(refs, "cancel"), 50_000)) {
+    const ids = some.map((one) => one.id);
+    total += (await currentClient().callAbout(some, "TaskService", "Cancel", { ids })).cancelled ?? 0;
+  }
+  return total;
 }
 
 /** Resolves when all that was submitted so far is stored. Rejects if some of it was refused and nobody has heard. */

@@ -4,6 +4,7 @@ import { toLiteral } from "../core/values/wire.js";
 import type { CatchUp, Overlap, Schedule } from "../proto/gen/index.js";
 import { currentClient } from "./connect.js";
 import type { RemoteFunction } from "./remote-function.js";
+import type { Task } from "./task.js";
 
 export type { Schedule as ScheduleInfo };
 
@@ -34,7 +35,8 @@ function choose(value: string | undefined, choices: readonly string[], what: str
 export async function schedule<Parameters extends readonly unknown[], Result, Returns extends number>(
   name: string,
   { cron, timeZone, overlap, catchUp }: ScheduleOptions,
-  target: RemoteFunction<Parameters, Result, Returns>,
+  // Without `Task` here, a result that is a Ref or a promise of one is inferred wrongly.
+  target: Task<Parameters, Result, Returns> | RemoteFunction<Parameters, Result, Returns>,
   ...args: Parameters
 ): Promise<Date> {
   const { call } = target;

@@ -1,3 +1,4 @@
+import { existsSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Command } from "commander";
 import { DEFAULT_NAMESPACE } from "../../core/names.js";
@@ -72,5 +73,9 @@ async function buildFirst(entry: string, flags: DevFlags) {
 
 async function startEmbeddedRedis({ data, redisMemory }: DevFlags) {
   const { startRedis } = await import("../../services/host/embedded-redis/start.js");
-  return startRedis({ dataDir: data, maxMemoryBytes: redisMemory, say: (line) => console.error(line) });
+  const isNew = !existsSync(data);
+  const redis = await startRedis({ dataDir: data, maxMemoryBytes: redisMemory, say: (line) => console.error(line) });
+  // It holds arguments, results and variables, and usually lies in a repository.
+  if (isNew) writeFileSync(join(data, ".gitignore"), "*\n");
+  return redis;
 }

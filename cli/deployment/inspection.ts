@@ -1,8 +1,9 @@
 import { fork } from "node:child_process";
-import { mkdir, mkdtemp, rm, symlink, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, realpath, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { FleetError } from "../../core/errors.js";
+import { pathToFileURL } from "node:url";
+import { FleetError, hasReason } from "../../core/errors.js";
 import { errorOf } from "../../core/failure.js";
 import { isWithin, MODULE_FILE, PACKAGES_FOLDER } from "../../core/tasks/runtime-env.js";
 import type { FunctionInfo, RuntimeEnv } from "../../proto/gen/index.js";
@@ -14,7 +15,7 @@ const LOAD_MS = 60_000;
 
 /** Loads a bundle in another process, laid out as on a worker, and returns the functions that it defines. */
 export async function inspect(bundle: Bundle, { env, paths = [] }: RuntimeEnv): Promise<FunctionInfo[]> {
-  const folder = await mkdtemp(join(tmpdir(), "taskfleet-build-"));
+  const folder = await realpath(await mkdtemp(join(tmpdir(), "taskfleet-build-")));
   // What a worker will install or download is lent by the project.
   const lend = async (from: string, to: string) => {
     await mkdir(dirname(join(folder, to)), { recursive: true });
@@ -27,6 +28,11 @@ export async function inspect(bundle: Bundle, { env, paths = [] }: RuntimeEnv): 
       if (!paths.some((other) => other !== path && isWithin(path, other))) await lend(join(bundle.project, path), path);
     }
     return await load(join(folder, MODULE_FILE), paths.length > 0 ? folder : undefined, { ...process.env, ...env });
+  } catch (error) {
+    if (!hasReason(error, "BROKEN_MODULE")) throw error;
+    // The source map puts the project's files under this folder, which the user has never heard of.
+    const message = error.message.replaceAll(`${pathToFileURL(folder).href}/`, "").replaceAll(`${folder}/`, "");
+    throw new FleetError("BROKEN_MODULE", message);
   } finally {
     await rm(folder, { recursive: true, force: true });
   }

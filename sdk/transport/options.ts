@@ -9,7 +9,7 @@ import { type Duration, isOn, parseDuration } from "../../core/units.js";
 export interface ConnectOptions {
   /** `HOST:PORT`, or several with commas between. Default: TASKFLEET_ADDRESS, else 127.0.0.1:7070. */
   address?: string;
-  /** Default: TASKFLEET_TOKEN. */
+  /** Default: TASKFLEET_TOKEN. With "", none is sent. */
   token?: string;
   /** Default: TASKFLEET_NAMESPACE, else the token's, else "default". */
   namespace?: string;
@@ -42,7 +42,7 @@ export const DEFAULT_PORT = 7070;
 export function resolveConnection(options: ConnectOptions): ResolvedConnection {
   const { env } = process;
   const addresses = (options.address || env.TASKFLEET_ADDRESS || `127.0.0.1:${DEFAULT_PORT}`).split(",");
-  const token = (options.token || env.TASKFLEET_TOKEN)?.trim();
+  const token = (options.token ?? env.TASKFLEET_TOKEN)?.trim();
   const namespace = options.namespace || env.TASKFLEET_NAMESPACE;
   return {
     addresses: addresses.map((address) => checkAddress(address.trim())),

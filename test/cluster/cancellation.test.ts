@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
-import { flush, getTask, ref } from "taskfleet";
+import { cancel, flush, getTask, ref } from "taskfleet";
 import { expect, test } from "vitest";
 import { brood, echo, flaky, grandparent, held, linesOf, logged } from "../fixtures/faults.js";
 import { sharedFleet } from "../harness/fleet.js";
@@ -25,6 +25,15 @@ test("another client can cancel a running task: its signal aborts, and it is nev
   expect(await untilLogged(`${log}.aborted`)).toEqual(["TASK_CANCELLED"]);
   await echo.run(0);
   expect(await attemptsOf(ref(id))).toHaveLength(1);
+});
+
+test("many tasks are cancelled in one call, which counts those that had not ended", async () => {
+  const ended = echo.remote(0);
+  await ended.get();
+  const later = [1, 2, 3].map((n) => echo.options({ delay: "1h" }).remote(n));
+  expect(await cancel([ended, ...later])).toBe(3);
+  expect(await Promise.all(later.map(reasonOf))).toEqual(Array(3).fill("TASK_CANCELLED"));
+  expect(await cancel([])).toBe(0);
 });
 
 test("a cancelled task that has not started never does", async () => {

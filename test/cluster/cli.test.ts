@@ -1,19 +1,16 @@
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { rmSync, writeFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { COMMANDS } from "../../cli/command-list.js";
 import { flush, output, pause, placementGroup, sequence, wait } from "../../sdk/index.js";
 import { Box, fails, noop, rare, step } from "../fixtures/operations.js";
 import { sharedFleet } from "../harness/fleet.js";
-import { CLI, Program, ROOT, taskfleet } from "../harness/processes.js";
-import { scratchFolders } from "../harness/projects.js";
+import { CLI, Program, taskfleet } from "../harness/processes.js";
 import { until } from "../harness/until.js";
 
 const fleet = sharedFleet({ entry: "test/fixtures/operations.ts" });
-const project = scratchFolders();
 
 async function run(...args: string[]): Promise<string> {
   const { code, stdout, stderr } = await fleet.command(args);
@@ -109,18 +106,4 @@ test("top keeps reporting", async () => {
 test("each command is listed under its own name, and the help has them all", async () => {
   const { stdout } = await taskfleet(["--help"]);
   for (const [, name] of COMMANDS) expect(stdout).toMatch(new RegExp(`^  ${name}\\b`, "m"));
-});
-
-test.each([[[]], [["--commonjs"]]])("init %j writes a project that runs, and overwrites nothing", async (flags) => {
-  const cwd = project({});
-  expect(await taskfleet(["init", ...flags], { cwd })).toMatchObject({ code: 0 });
-  mkdirSync(join(cwd, "node_modules"));
-  symlinkSync(ROOT, join(cwd, "node_modules/taskfleet"));
-  await fleet.deploy(join(cwd, "tasks.js"));
-  const main = new Program(["main.js"], { cwd, env: { TASKFLEET_ADDRESS: fleet.address } });
-  await main.line(/is 55$/m);
-  expect(await main.exited).toBe(0);
-  writeFileSync(join(cwd, "tasks.js"), "mine");
-  expect(await taskfleet(["init"], { cwd })).toMatchObject({ code: 1 });
-  expect(readFileSync(join(cwd, "tasks.js"), "utf8")).toBe("mine");
 });

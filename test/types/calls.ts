@@ -1,5 +1,5 @@
 // Compiled, never run. Each line under `@ts-expect-error` must not compile.
-import { byRef, connect, context, FleetError, get, put, type Ref, ref, remote, task, wait } from "taskfleet";
+import { byRef, connect, context, FleetError, get, put, type Ref, ref, remote, schedule, task, wait } from "taskfleet";
 import { typeOf } from "./exactly.js";
 
 const add = task("add", (a: number, b: number) => a + b);
@@ -11,6 +11,12 @@ const resize = task(
 const greet = task("greet", (name: string, loud?: boolean, ...more: number[]) => `${name}${loud}${more.length}`);
 const three = add.remote(1, 2);
 const text = greet.remote("a");
+
+// Schedules
+const delegating = task("delegating", async (n: number) => put<Record<string, number>>({ n }));
+await schedule("nightly", { cron: "@daily" }, delegating, 1);
+// @ts-expect-error
+await schedule("nightly", { cron: "@daily" }, delegating, "1");
 
 // Results
 typeOf(three).is<Ref<number>>();
