@@ -11,18 +11,23 @@ export interface ProgramOptions {
   cwd?: string;
   /** A command that becomes the program, such as `nsenter` with its flags. */
   wrapper?: string[];
+  /** Default: Node. */
+  executable?: string;
 }
 
-/** A process of Node, with its output kept. */
+/** A process, with its output kept. */
 export class Program {
   stdout = "";
   stderr = "";
   readonly child;
   readonly exited: Promise<number | null>;
 
-  constructor(args: string[], { env = {}, cwd = ROOT, wrapper = [] }: ProgramOptions = {}) {
+  constructor(
+    args: string[],
+    { env = {}, cwd = ROOT, wrapper = [], executable = process.execPath }: ProgramOptions = {},
+  ) {
     const inherited = Object.entries(process.env).filter(([name]) => !/^(TASKFLEET|OTEL|VITEST)/.test(name));
-    const [command, ...rest] = [...wrapper, process.execPath, ...args];
+    const [command, ...rest] = [...wrapper, executable, ...args];
     this.child = spawn(command!, rest, { cwd, env: { ...Object.fromEntries(inherited), ...env } });
     this.child.stdout.setEncoding("utf8").on("data", (text) => (this.stdout += text));
     this.child.stderr.setEncoding("utf8").on("data", (text) => (this.stderr += text));

@@ -37,7 +37,7 @@ spec:
         ignoreNullValues: "false"
         threshold: "1"
         query: >-
-          clamp_max(sum(taskfleet_tasks{ {{- $ours }},state="running"})
-          + sum(rate(taskfleet_tasks_ended_total{ {{- $ours -}} }[1m])), 1)
+          group(taskfleet_tasks{ {{- $ours }},state="running"} > 0
+          or rate(taskfleet_tasks_ended_total{ {{- $ours -}} }[1m]) > 0)
           or 0 * max(taskfleet_nodes{ {{- $ours -}} })
 {{- end }}

@@ -6,6 +6,8 @@ export const SILENCE_MS = 30_000;
 /** A client configured by the standard AWS_* variables and files. */
 export function createS3Client(): S3Client {
   const { env } = process;
+  // Later releases of the SDK drop Node 20, so package.json names one. Its notice of that would break the JSON log.
+  env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
   const customEndpoint = Boolean(env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL);
   // The SDK insists on a region, which most other stores ignore.
   const region = env.AWS_REGION || env.AWS_DEFAULT_REGION || (customEndpoint ? "us-east-1" : undefined);
