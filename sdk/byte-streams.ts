@@ -16,7 +16,8 @@ export async function putStream(source: AsyncIterable<Uint8Array> | Iterable<Uin
       if (!(data instanceof Uint8Array)) {
         throw new FleetError("INVALID_ARGUMENT", `putStream() takes a stream of bytes, not of ${typeof data}s.`);
       }
-      yield* chunksOf(bytesOf({ encoding: "raw", data }));
+      // Copied, since a chunk may still be waiting to be sent when the source fills its buffer again.
+      for (const chunk of chunksOf(bytesOf({ encoding: "raw", data }))) yield Buffer.from(chunk);
     }
   }
   const client = currentClient();

@@ -230,7 +230,7 @@ export interface Scripts extends OperationScripts, GroupScripts {
       draining: boolean;
       join?: { total: Resources; size: string };
     },
-    { dead: true } | { sequence: number; draining?: boolean; reserved?: Resources; queues: QueueNews[] }
+    { dead: true } | { sequence: number; draining?: boolean; reserved?: Resources; queues: QueueNews[]; restMs: number }
   >;
   claim: Script<
     { ticket: string; report: NodeReport; spare?: Resources },

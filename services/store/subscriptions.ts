@@ -29,7 +29,7 @@ export class Subscriptions {
     // A subscriber sends nothing, so only a ping can show that its connection has gone silent.
     this.pulse = setInterval(() => {
       if (redis.status === "ready") redis.ping().catch(() => {});
-    }, SILENCE_MS / 4).unref();
+    }, SILENCE_MS / 2).unref();
   }
 
   get isReady(): boolean {

@@ -118,7 +118,6 @@ describe.skipIf(!helm)("the chart", () => {
       await expect.poll(() => probe("Deployment/fleet-worker", workerUrl)).toEqual([200, 200, 503]);
       openGate();
       expect([await slow.get(), await drained]).toEqual([7, 0]);
-      await fleet.client.close();
     },
   );
 });

@@ -25,7 +25,7 @@ const DROP_ALL = `table inet cut {
 /** Returns the function that adds a host. Each has its own empty file system at `privateFolder`. */
 export function makeNetwork(privateFolder: string): () => Promise<Host> {
   if (ip("-o address").trim() !== "" || ip("route").trim() !== "") {
-    throw new Error("This is not a new network namespace. Run: npm run test:network");
+    throw new Error("This is not a new network namespace. Run npm run test:network or test:compose.");
   }
   for (const line of [
     "link set lo up",

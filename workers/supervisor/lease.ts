@@ -37,6 +37,8 @@ export class Lease {
   private due = 0;
   /** The number of the last message that said what is reserved. */
   private reservedAt = 0;
+  /** How much longer than usual the store lets the node wait for its next heartbeat. */
+  private restMs = 0;
   private readonly bell = new Bell();
 
   constructor(
@@ -85,7 +87,7 @@ export class Lease {
 
   private async keepBeating(): Promise<void> {
     for (;;) {
-      await this.bell.sleep(HEARTBEAT_MS, this.signal);
+      await this.bell.sleep(HEARTBEAT_MS + this.restMs, this.signal);
       if (this.signal.aborted) return;
       await this.beat().catch((error: unknown) => this.store.report(error, "a heartbeat failed"));
     }
@@ -107,6 +109,7 @@ export class Lease {
     if ("dead" in reply || reply.sequence < report.seen) return this.listener.dead();
     this.giveUpOn(this.due);
     this.due = reply.sequence;
+    this.restMs = reply.restMs;
     this.reserve(reply.reserved, reply.sequence);
     this.listener.queues(reply.queues);
     if (reply.draining && !this.draining) this.listener.drain();

@@ -4,6 +4,8 @@
 local BATCH_US = 25000
 -- Less work than this is not split between CPUs, and no more than RUN_AHEAD_US of dependants is taken with it.
 local INDIVISIBLE_US = 1000
+-- Redis gives out batches one at a time. Among many CPUs, small ones would be over before the last CPU had one.
+local INDIVISIBLE_US_PER_CPU = 100
 local RUN_AHEAD_US = 5000
 local MAX_TASKS = 500
 local MAX_WITH_DEPENDANTS = 1000
@@ -58,9 +60,10 @@ local function fill(batch, lane)
   local queue = lane.queue
   local cpus = queue.cpus or queue.node and Nodes.cpusOf(queue.node) or Nodes.countCpus()
   local share = math.ceil(queue.ready / math.max(1, cpus * UNIT / lane.profile.demand.cpu))
+  local indivisibleUs = math.max(INDIVISIBLE_US, cpus * INDIVISIBLE_US_PER_CPU)
   repeat
     local us, before = batchable(lane.profile).us, #batch.rows
-    local fair = math.max(share - before, math.floor((INDIVISIBLE_US - batch.us) / us))
+    local fair = math.max(share - before, math.floor((indivisibleUs - batch.us) / us))
     local count = math.min(MAX_TASKS - before, math.floor((BATCH_US - batch.us) / us), fair)
     if count < 1 and before > 0 then return end
     Lanes.take(lane, math.max(1, count), batch)
