@@ -22,7 +22,7 @@ test.skipIf(!compose)("the compose file needs secrets, publishes only on loopbac
   output("./make-secrets.sh", [secrets]);
   const services = Object.values<{ ports?; volumes? }>(renderCompose(secrets).services);
   const published = services.flatMap(({ ports = [] }) => ports.map((port) => `${port.host_ip}:${port.published}`));
-  expect(published.sort()).toEqual([16_686, 7070, 7071, 9090].map((port) => `127.0.0.1:${port}`));
+  expect(published).toEqual([7070, 7071, 16_686, 9090].map((port) => `127.0.0.1:${port}`));
   const mounts = services.flatMap(({ volumes = [] }) => volumes.filter(({ type }) => type === "bind"));
   expect(mounts.map(({ source }) => existsSync(source))).toEqual([true, true, true]);
 });

@@ -60,7 +60,8 @@ export class Image {
       case "RUN": {
         if (text.startsWith("apt-get ")) return;
         const env = { ...process.env, NODE_ENV: "", npm_config_prefer_offline: "true" };
-        return void (await promisify(execFile)("sh", ["-c", text], { cwd: this.at("."), env }));
+        await promisify(execFile)("sh", ["-c", text], { cwd: this.at("."), env });
+        return;
       }
       case "ENV":
         for (const [name, value] of words.map((pair) => pair.split("=")))
