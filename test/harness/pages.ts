@@ -22,3 +22,20 @@ export async function runBlocks(blocks: string[], env: Record<string, string>, c
   }).catch((error) => Promise.reject(new Error(`The page's commands failed:\n${error.stdout}`)));
   return stdout.split("\0");
 }
+
+/**
+ * A page's `ts` blocks as modules, by file name, with each line where it is in the page. A block starts a module if it
+ * imports something or its first line is a name such as `// tasks.ts`. Any other block continues the one before.
+ */
+export function typeScriptModules(page: string): Record<string, string> {
+  const text = readFileSync(`${ROOT}${page}`, "utf8");
+  const modules: Record<string, string> = {};
+  let name: string | undefined;
+  for (const { 1: code = "", index } of text.matchAll(/^```(?:ts|typescript)\n(.*?)^```/gms)) {
+    const line = text.slice(0, index).split("\n").length;
+    if (!name || /^import |^\/\/ [\w.-]+\.ts\b/m.test(code)) name = /^\/\/ ([\w.-]+\.ts)\b/.exec(code)?.[1] ?? `${line}.ts`;
+    const before = modules[name] ?? "";
+    modules[name] = before + "\n".repeat(line + 1 - before.split("\n").length) + code;
+  }
+  return modules;
+}
