@@ -33,7 +33,8 @@ export function typeScriptModules(page: string): Record<string, string> {
   let name: string | undefined;
   for (const { 1: code = "", index } of text.matchAll(/^```(?:ts|typescript)\n(.*?)^```/gms)) {
     const line = text.slice(0, index).split("\n").length;
-    if (!name || /^import |^\/\/ [\w.-]+\.ts\b/m.test(code)) name = /^\/\/ ([\w.-]+\.ts)\b/.exec(code)?.[1] ?? `${line}.ts`;
+    if (!name || /^import |^\/\/ [\w.-]+\.ts\b/m.test(code))
+      name = /^\/\/ ([\w.-]+\.ts)\b/.exec(code)?.[1] ?? `${line}.ts`;
     const before = modules[name] ?? "";
     modules[name] = before + "\n".repeat(line + 1 - before.split("\n").length) + code;
   }
