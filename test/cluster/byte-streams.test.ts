@@ -2,9 +2,10 @@ import { randomBytes } from "node:crypto";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { gunzipSync } from "node:zlib";
 import { byRef, getStream, put, putStream, wait } from "taskfleet";
 import { expect, test } from "vitest";
-import { boom, copy, gated, invert, large } from "../fixtures/byte-streams.js";
+import { boom, compress, copy, gated, invert, large } from "../fixtures/byte-streams.js";
 import { sharedFleet } from "../harness/fleet.js";
 import { blobOf } from "../harness/outcomes.js";
 
@@ -17,6 +18,12 @@ test.each([[[]], [[0, 1, 0]], [[5_000_000, 3, 70_000]]])("pieces of %j bytes are
   const { copied } = await copy.run(byRef(stored));
   const readings = await Promise.all([stored.get(), read(stored), read(copied)]);
   expect(readings.map((bytes) => bytes.equals(Buffer.concat(pieces)))).toEqual([true, true, true]);
+});
+
+test("a task reads and writes them as Node's streams", async () => {
+  const bytes = Buffer.alloc(3_000_000, "to be");
+  const { packed } = await compress.run(byRef(await putStream([bytes])));
+  expect(gunzipSync(await read(packed)).equals(bytes)).toBe(true);
 });
 
 test("a source may fill the same buffer again for its next piece", async () => {
