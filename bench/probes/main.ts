@@ -7,10 +7,19 @@ import * as growth from "./growth.js";
 import * as inputs from "./inputs.js";
 import * as interfaces from "./interfaces.js";
 import * as largeObject from "./large-object.js";
+import * as operations from "./operations.js";
 import type { Probe } from "./probe.js";
 import * as scale from "./scale.js";
 
-const PROBES: Record<string, Probe> = { ...interfaces, ...inputs, ...flow, ...growth, ...scale, ...largeObject };
+const PROBES: Record<string, Probe> = {
+  ...interfaces,
+  ...inputs,
+  ...flow,
+  ...growth,
+  ...scale,
+  ...largeObject,
+  ...operations,
+};
 
 const { args } = new Command("npm run bench:probes --")
   .addArgument(

@@ -43,3 +43,7 @@ export const Durable = actor(
 export const copyStream = task("copy-stream", async (bytes: Ref<Buffer>) => ({
   copy: await putStream(getStream(bytes)),
 }));
+
+export const check = task("check", (fail: boolean) => {
+  if (fail) throw new Error("as asked");
+});

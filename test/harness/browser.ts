@@ -1,19 +1,12 @@
-import { type Browser, chromium } from "playwright-core";
+import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
-import { onPath } from "../../services/host/on-path.js";
-
-const [executablePath] = ["chromium", "chromium-browser", "google-chrome"].flatMap(onPath);
+import { CHROMIUM, launchBrowser, NO_CHROMIUM } from "../../bench/browser.js";
 
 /** For `describe.skipIf`. In CI a missing browser is an error instead, so that no test is skipped there. */
-export const hasNoBrowser = executablePath === undefined;
+export const hasNoBrowser = CHROMIUM === undefined;
 if (hasNoBrowser) {
-  const message = "Chromium is not on PATH. To get it, run: sh .ci/chromium";
-  if (process.env.CI === "true") throw new Error(message);
-  console.warn(`${message} (the tests that need it are skipped)`);
-}
-
-export function launchBrowser(): Promise<Browser> {
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  if (process.env.CI === "true") throw new Error(NO_CHROMIUM);
+  console.warn(`${NO_CHROMIUM} (the tests that need it are skipped)`);
 }
 
 /**

@@ -1,0 +1,173 @@
+// What looking at a fleet costs: the dashboard, listings and client commands.
+import { ok, strictEqual } from "node:assert";
+import { execFileSync } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Page } from "playwright-core";
+import { get } from "taskfleet";
+import { randomTaskId } from "../../core/ids.js";
+import { STATE } from "../../core/tasks/states.js";
+import type { TaskFilter } from "../../proto/gen/index.js";
+import { GrpcTransport } from "../../sdk/transport/grpc-transport.js";
+import { resolveConnection } from "../../sdk/transport/options.js";
+import { freePorts } from "../../services/host/free-ports.js";
+import { launchBrowser } from "../browser.js";
+import { median } from "../measure.js";
+import { range } from "../workloads.js";
+import { type Figures, type Probe, type StartFleet, timeMs } from "./probe.js";
+import { echo, total } from "./tasks.js";
+
+const [STORED, BATCH] = [1_000_000, 5000];
+const PAGES = "overview tasks timeline actors sequences dataflows schedules nodes groups limits deployments health";
+/** A page is complete once it has had no request in flight for this long. */
+const QUIET_MS = 100;
+
+async function medianMs(runs: number, work: () => unknown): Promise<number> {
+  const times: number[] = [];
+  for (const _ of range(runs)) times.push(await timeMs(async () => void (await work()), undefined));
+  return median(times);
+}
+
+async function startWithDashboard(start: StartFleet) {
+  const [port] = await freePorts(1);
+  const fleet = await start({ gatewayFlags: ["--http-port", String(port)] });
+  return { fleet, url: `http://127.0.0.1:${port}` };
+}
+
+/** The odd tasks are the oldest, so a search must pass all the others; and one in 1,000 fails. */
+async function fill(api: GrpcTransport): Promise<void> {
+  const args = [{ json: "1" }];
+  const odd = [
+    { function: "echo", args, key: "needle" },
+    { function: "echo", args, options: { delayMs: 86_400_000 } },
+  ];
+  await api.call("TaskService", "Submit", { tasks: odd });
+  const tasks = range(BATCH).map((at) => ({ function: "check", args: [{ json: `${at % 1000 === 7}` }] }));
+  const submitter = async () => {
+    for (const _ of range(STORED / BATCH / 2)) {
+      const { receipts = [] } = await api.call("TaskService", "Submit", { tasks, parentId: randomTaskId() });
+      await api.call("ObjectService", "Wait", { objectIds: receipts.at(-1)?.returnIds });
+    }
+  };
+  await Promise.all([submitter(), submitter()]);
+}
+
+/** From following a link in the open dashboard to the last answer that the new page asks for. */
+async function pageMs(page: Page, hash: string): Promise<number> {
+  let [open, answeredAt] = [0, Number.POSITIVE_INFINITY];
+  await page.evaluate(`location.hash = "#/call"`);
+  await sleep(QUIET_MS);
+  const asked = new Set<unknown>();
+  page.on("request", (request) => (open = asked.add(request).size));
+  for (const event of ["requestfinished", "requestfailed"]) {
+    page.on(event as "requestfinished", (request) => {
+      if (asked.delete(request)) [open, answeredAt] = [asked.size, performance.now()];
+    });
+  }
+  const startedAt = performance.now();
+  await page.evaluate(`location.hash = "#/${hash}"`);
+  while (open > 0 || performance.now() - answeredAt < QUIET_MS) await sleep(10);
+  page.removeAllListeners();
+  strictEqual(await page.getByRole("alert").count(), 0, hash);
+  return answeredAt - startedAt;
+}
+
+export const listings: Probe = async (start) => {
+  const { fleet, url } = await startWithDashboard(start);
+  const api = new GrpcTransport(resolveConnection({ address: fleet.address }));
+  await fill(api);
+  const wide = total.remote(range(4999).map((n) => echo.remote(n)));
+  await wide.get();
+  const list = (filter: TaskFilter) => api.call("OperationsService", "ListTasks", { filter });
+  ok(Number((await list({})).total) > STORED);
+  const { tasks: [{ id = "", parentId, submittedAtMs = 0 } = {}] = [] } = await list({ search: "needle" });
+  const filters: Record<string, TaskFilter> = {
+    "the newest": {},
+    "the one in 1,000 that failed": { stateMask: STATE.FAILED },
+    "the one that waits": { stateMask: STATE.WAITING },
+    "a function": { function: "total" },
+    "the oldest key": { search: "needle" },
+    "the oldest ID's prefix": { search: id.slice(0, 8) },
+    "the oldest parent": { parentId },
+    "the oldest time": { untilMs: submittedAtMs + 1 },
+  };
+  const figures: Figures = {};
+  for (const [what, filter] of Object.entries(filters)) {
+    figures[`ListTasks of ${what}, ms`] = await medianMs(5, async () => ok((await list(filter)).tasks?.length, what));
+  }
+  figures["ListTasks of a node that ran nothing, one page, ms"] = await medianMs(5, () => list({ nodeId: "00000000" }));
+  figures["ResolveId, ms"] = await medianMs(5, () =>
+    api.call("OperationsService", "ResolveId", { prefix: id.slice(0, 12) }),
+  );
+  figures["/metrics, ms"] = await medianMs(5, async () => ok((await fetch(`${url}/metrics`)).ok));
+
+  const browser = await launchBrowser();
+  const page = await browser.newPage();
+  await page.goto(url);
+  const particular = {
+    "failed tasks": "tasks?state=failed",
+    "a search for the oldest key": "tasks?search=needle",
+    "the oldest task": `task?id=${id}`,
+    "the oldest task's graph": `graph?id=${id}`,
+    "a graph of 5,000": `graph?id=${wide.id}`,
+  };
+  for (const [what, hash] of [...PAGES.split(" ").map((name) => [name, name]), ...Object.entries(particular)]) {
+    const times: number[] = [];
+    for (const _ of range(3)) times.push(await pageMs(page, hash as string));
+    figures[`the page of ${what}, ms`] = median(times);
+  }
+  await browser.close();
+  return figures;
+};
+
+/** Runs rounds of the benchmark's independent tasks for some seconds, which span several refreshes. */
+async function sustainedRate(): Promise<number> {
+  const numbers = range(5000);
+  const startedAt = performance.now();
+  let done = 0;
+  for (; performance.now() - startedAt < 4000; done += numbers.length) {
+    await timeMs(() => get(numbers.map((n) => echo.remote(n))), numbers);
+  }
+  return (done * 1000) / (performance.now() - startedAt);
+}
+
+/** The browser shares the fleet's CPUs. Each turn with a page is compared with the turns without, before and after. */
+export const openDashboard: Probe = async (start) => {
+  const { url } = await startWithDashboard(start);
+  const browser = await launchBrowser();
+  const page = await browser.newPage();
+  const rateAt = async (address: string) => {
+    await page.goto(address);
+    await sleep(400);
+    return sustainedRate();
+  };
+  await rateAt(url);
+  const closed = [await rateAt("about:blank")];
+  const costs: Record<string, number[]> = { overview: [], tasks: [], timeline: [], graph: [] };
+  for (const _ of range(4)) {
+    const open: [number[], number][] = [];
+    for (const [name, list] of Object.entries(costs)) open.push([list, await rateAt(`${url}/#/${name}`)]);
+    closed.push(await rateAt("about:blank"));
+    for (const [list, rate] of open) list.push(100 * (1 - rate / median(closed.slice(-2))));
+  }
+  await browser.close();
+  return {
+    "no page open, tasks/s": median(closed),
+    "the spread of those turns, %": (100 * (Math.max(...closed) - Math.min(...closed))) / median(closed),
+    ...Object.fromEntries(Object.entries(costs).map(([name, list]) => [`lost to the ${name} page, %`, median(list)])),
+  };
+};
+
+/** From starting the process to its exit, the gateway's answers included. */
+export const commands: Probe = async (start) => {
+  const fleet = await start();
+  const done = echo.remote(1);
+  await done.get();
+  const id = done.id.slice(0, 12);
+  const figures: Figures = { "node -e 0, ms": await medianMs(9, () => execFileSync(process.execPath, ["-e", "0"])) };
+  const lines = ["status", "ls", `show ${id}`, `why ${id}`, `tree ${id}`, `logs ${id}`, `get ${id}`, `cancel ${id}`];
+  for (const line of [...lines, "nodes", "doctor", "put 1", "run echo 1"]) {
+    const args = line.split(" ");
+    figures[`taskfleet ${args[0]}, ms`] = await medianMs(9, () => fleet.command(...args));
+  }
+  return figures;
+};
