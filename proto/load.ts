@@ -1,30 +1,56 @@
-import { readdirSync } from "node:fs";
+// Reads the proto with protobufjs. proto-loader would also derive a descriptor of every message, for each service anew,
+// which was a quarter of a client command's time.
 import { createRequire } from "node:module";
-import type { PackageDefinition, ServiceDefinition } from "@grpc/proto-loader";
+import { join } from "node:path";
+import type { MethodDefinition, ServiceDefinition } from "@grpc/grpc-js";
+import type { Method, Root, Service, Type } from "protobufjs";
 import type { Services } from "./gen/index.js";
 
 export const PACKAGE = "taskfleet.v1";
 
-const services = new Map<string, ServiceDefinition>();
+/** As `gen/` is generated: a field that is not set is absent. */
+const CONVERSION = { longs: Number, enums: String };
 
-/** The options match those that `gen/` is generated with: a field that is not set is absent. */
-function loadProto(files: string[]): PackageDefinition {
-  // Loaded on first use: an executor imports the SDK and never needs it.
-  const { loadSync } = createRequire(import.meta.url)("@grpc/proto-loader") as typeof import("@grpc/proto-loader");
-  return loadSync(files, { includeDirs: [import.meta.dirname], longs: Number, enums: String });
-}
+const services = new Map<string, { schema: Service; definition: ServiceDefinition }>();
+let root: Root | undefined;
 
-export function protoFiles(): string[] {
-  return readdirSync(new URL("taskfleet/v1", import.meta.url)).map((file) => `taskfleet/v1/${file}`);
-}
-
-/** Parses only the service's own file and its imports, once: most clients need one or two. */
-export function serviceDefinition(service: keyof Services): ServiceDefinition {
-  let definition = services.get(service);
-  if (!definition) {
-    const file = `taskfleet/v1/${service.replace(/\B[A-Z]/g, "_$&").toLowerCase()}.proto`;
-    definition = loadProto([file])[`${PACKAGE}.${service}`] as ServiceDefinition;
-    services.set(service, definition);
+/** Parses only the service's own file and its imports, each once: most clients need one or two services. */
+function loadService(service: keyof Services) {
+  const known = services.get(service);
+  if (known) return known;
+  if (!root) {
+    // Loaded on first use: an executor imports the SDK and never needs it.
+    root = new (createRequire(import.meta.url)("protobufjs") as typeof import("protobufjs")).Root();
+    root.resolvePath = (_importer, file) => join(import.meta.dirname, file);
   }
-  return definition;
+  root.loadSync(`taskfleet/v1/${service.replace(/\B[A-Z]/g, "_$&").toLowerCase()}.proto`).resolveAll();
+  const schema = root.lookupService(`${PACKAGE}.${service}`);
+  const methods = schema.methodsArray.map((method) => [method.name, methodDefinition(service, method)] as const);
+  const loaded = { schema, definition: Object.fromEntries(methods) };
+  services.set(service, loaded);
+  return loaded;
+}
+
+export function serviceDefinition(service: keyof Services): ServiceDefinition {
+  return loadService(service).definition;
+}
+
+/** An RPC's request, for code that walks its fields. */
+export function requestType(service: keyof Services, method: string): Type {
+  return loadService(service).schema.methods[method]?.resolvedRequestType as Type;
+}
+
+function methodDefinition(service: string, method: Method): MethodDefinition<object, object> {
+  const [request, response] = [method.resolvedRequestType, method.resolvedResponseType] as [Type, Type];
+  const encoder = (type: Type) => (message: object) => type.encode(type.fromObject(message)).finish() as Buffer;
+  const decoder = (type: Type) => (bytes: Buffer) => type.toObject(type.decode(bytes), CONVERSION);
+  return {
+    path: `/${PACKAGE}.${service}/${method.name}`,
+    requestStream: Boolean(method.requestStream),
+    responseStream: Boolean(method.responseStream),
+    requestSerialize: encoder(request),
+    requestDeserialize: decoder(request),
+    responseSerialize: encoder(response),
+    responseDeserialize: decoder(response),
+  };
 }

@@ -1,6 +1,6 @@
 import { once } from "node:events";
-import type { ClientDuplexStream } from "@grpc/grpc-js";
-import type { MethodDefinition } from "@grpc/proto-loader";
+import type { ClientDuplexStream, MethodDefinition } from "@grpc/grpc-js";
+
 import { FleetError } from "../../core/errors.js";
 import type { Encoded } from "../../core/values/codec.js";
 import { bytesOf, encodingFromProto, fromBytes, PROTO_ENCODING } from "../../core/values/stored.js";

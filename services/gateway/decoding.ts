@@ -2,9 +2,8 @@ import type { ServiceDefinition } from "@grpc/grpc-js";
 import protobuf, { type Field, type Reader, type Type } from "protobufjs";
 import { FleetError, messageOf } from "../../core/errors.js";
 import { LIMITS } from "../../core/limits.js";
-import { serviceDefinition } from "../../proto/load.js";
+import { requestType, serviceDefinition } from "../../proto/load.js";
 import type { ServiceName } from "../../proto/methods.js";
-import { requestType } from "../../proto/schema.js";
 
 const LENGTH_DELIMITED = 2;
 /** A tag, and a length or a value. */
