@@ -1,6 +1,7 @@
 import { Command, type Option } from "commander";
 import { type ClientFlags, clientFlags } from "./client-flags.js";
 import { addFlags, toggle } from "./flags.js";
+import { printableJson } from "./terminal.js";
 
 export type JsonFlags = ClientFlags & { json?: boolean };
 
@@ -13,8 +14,6 @@ export function clientCommand(name: string, description: string, examples: strin
     .addHelpText("after", `\nExamples:\n${lines.join("\n")}`);
 }
 
-/** JSON leaves DEL and the C1 controls as they are, and some terminals obey those. */
-export function printJson(value: unknown): void {
-  const escaped = (char: string) => `\\u00${char.charCodeAt(0).toString(16)}`;
-  console.log(JSON.stringify(value, null, 2).replace(/[\x7f-\x9f]/g, escaped));
+export function printJson(value: unknown, indent = 2): void {
+  console.log(printableJson(JSON.stringify(value, null, indent)));
 }

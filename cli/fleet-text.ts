@@ -1,4 +1,5 @@
 // What `status` prints once and `top` keeps printing.
+import { busiestFirst, distinctFailures, errorLine, FAILURES_READ } from "../core/tasks/listed.js";
 import { STATE } from "../core/tasks/states.js";
 import { formatDuration, formatSize } from "../core/units.js";
 import type { Activity, FunctionOverview, Node } from "../proto/gen/index.js";
@@ -13,13 +14,14 @@ export type FleetStatus = Awaited<ReturnType<typeof readStatus>>;
 const FAILURES_SHOWN = 3;
 
 export async function readStatus(transport: Transport, windowMs: number) {
-  const failed = { filter: { stateMask: STATE.FAILED }, pageSize: FAILURES_SHOWN };
-  const [overview, { nodes = [] }, { deployments = [] }, { tasks: failures = [] }] = await Promise.all([
+  const failed = { filter: { stateMask: STATE.FAILED }, pageSize: FAILURES_READ };
+  const [overview, { nodes = [] }, { deployments = [] }, { tasks }] = await Promise.all([
     transport.call("OperationsService", "GetOverview", { windowMs }),
     transport.call("NodeService", "ListNodes", {}),
     transport.call("DeploymentService", "ListDeployments", {}),
     transport.call("OperationsService", "ListTasks", failed),
   ]);
+  const failures = distinctFailures(tasks).slice(0, FAILURES_SHOWN);
   return { ...overview, windowMs, nodes, deployment: deployments.find(({ current }) => current), failures };
 }
 
@@ -38,13 +40,14 @@ export async function describeStatus(status: FleetStatus, rows: number): Promise
   ];
   if (functions.length > 0) {
     const head = ["FUNCTION", "BACKLOG", "RUNNING", "DONE/S", "FAILED", "RETRIED", "WAIT P95", "RUN P50", "RUN P95"];
-    const busiest = functions.toSorted((a, b) => weightOf(b) - weightOf(a));
-    lines.push("", await formatTable(head, busiest.slice(0, rows).map(rowOf)));
+    lines.push("", await formatTable(head, busiestFirst(functions).slice(0, rows).map(rowOf)));
     if (functions.length > rows) lines.push(`and ${functions.length - rows} more`);
   }
-  if (failures.length > 0) lines.push("", "Newest failed tasks (`taskfleet show ID` says more):");
-  for (const { id, function: name, failureMessage = "" } of failures) {
-    lines.push(printable(clip(`${shortId(id)}  ${name}  ${failureMessage.replace(/\s+/g, " ")}`, 120)));
+  if (failures.length > 0) lines.push("", "Newest failures (`taskfleet show ID` says more):");
+  for (const task of failures) {
+    lines.push(
+      printable(clip(`${shortId(task.id)}  ${ago(task.endedAtMs, nowMs)}  ${task.function}  ${errorLine(task)}`, 120)),
+    );
   }
   return lines.join("\n");
 }
@@ -66,11 +69,6 @@ function describeActivity(activity: Activity): string {
 function rateOf({ done = 0, periodMs }: Activity): number {
   const rate = periodMs ? (done * 1000) / periodMs : 0;
   return rate < 100 ? Number(rate.toPrecision(2)) : Math.round(rate);
-}
-
-function weightOf({ counts = {}, activity = {} }: FunctionOverview): number {
-  const parts = [counts.waiting, counts.scheduled, counts.running, activity.done, activity.failed];
-  return parts.reduce<number>((sum, part) => sum + (part ?? 0), 0);
 }
 
 function rowOf({ function: name = "", counts = {}, activity = {} }: FunctionOverview) {

@@ -10,6 +10,7 @@ import { readLines, type SizedFile } from "../sdk/dataflow/connectors/line-reade
 import { connect, remote } from "../sdk/index.js";
 import { progressBar } from "../sdk/progress-bar.js";
 import type { ClientFlags } from "./client-flags.js";
+import { printableJson } from "./terminal.js";
 
 export type MapFlags = ClientFlags & { key?: string; unordered?: boolean; keepGoing?: boolean };
 
@@ -45,7 +46,7 @@ export async function mapFile(name: string, path: string, flags: MapFlags): Prom
       const outcome = error
         ? `"error":${JSON.stringify({ reason: error.reason, message: error.message })}`
         : `"value":${toJsonText(encodeValue(value, "the result", false).value)}`;
-      if (!process.stdout.write(`{"index":${index},${outcome}}\n`)) await once(process.stdout, "drain");
+      if (!process.stdout.write(printableJson(`{"index":${index},${outcome}}\n`))) await once(process.stdout, "drain");
       bar?.draw(++done, total);
     }
   } finally {

@@ -21,7 +21,8 @@ export function durationText(ms: number | undefined): string {
 }
 
 /** How long its latest attempt ran, or has been running. */
-export function ranFor({ state, startedAtMs, endedAtMs }: TaskSummary, nowMs: number): string {
+export function ranFor({ state, startedAtMs, endedAtMs, behindInput }: TaskSummary, nowMs: number): string {
+  if (behindInput) return "behind its input";
   const end = state === "TASK_STATE_RUNNING" ? nowMs : endedAtMs;
   return startedAtMs && end ? formatDuration(end - startedAtMs) : "";
 }
@@ -31,10 +32,10 @@ export function clip(text: string, length: number): string {
 }
 
 export function callText({ summary = "", name, key }: TaskSummary): string {
-  return clip(name || key ? `${summary} [${name || key}]` : summary, 70);
+  return clip(name || key ? `${summary} [${name || key}]` : summary, 50);
 }
 
 export function countsText(counts: StateCounts = {}): string {
   const present = Object.entries(counts).filter(([, count]) => count > 0);
-  return present.map(([state, count]) => `${count.toLocaleString("en")} ${state}`).join(", ") || "none";
+  return present.map(([state, count]) => `${count} ${state}`).join(", ") || "none";
 }

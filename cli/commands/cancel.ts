@@ -17,6 +17,7 @@ export const cancel = clientCommand(
     const { cancelled = 0 } = await (ids
       ? transport.call("TaskService", "Cancel", { ids })
       : transport.call("OperationsService", "CancelTasks", { filter }));
-    if (flags.json) printJson({ cancelled });
-    else console.log(`cancelled ${cancelled}`);
+    if (flags.json) return printJson({ cancelled });
+    console.log(`cancelled ${cancelled}`);
+    if (cancelled === 0) console.error("No unfinished task matches.");
   });

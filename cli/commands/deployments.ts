@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { printJson } from "../client-command.js";
 import { type ClientFlags, clientFlags, openTransport } from "../client-flags.js";
 import { addFlags, toggle } from "../flags.js";
 import { printTable } from "../table.js";
@@ -8,7 +9,7 @@ export const deployments = addFlags(new Command("deployments"), clientFlags(), [
   .description("list the stored deployments, the current one first")
   .action(async (flags: ClientFlags & { json?: boolean }) => {
     const { deployments = [] } = await openTransport(flags).call("DeploymentService", "ListDeployments", {});
-    if (flags.json) return console.log(JSON.stringify(deployments, null, 2));
+    if (flags.json) return printJson(deployments);
     const rows = deployments.map(({ version = "", current, deployedAtMs = 0, functions = 0, unfinishedTasks = 0 }) => [
       version,
       current ? "current" : version === deployments[0]?.replaced ? "previous" : "",

@@ -8,6 +8,7 @@ const LOOK_MS = 200;
 export const drain = addFlags(new Command("drain"), clientFlags(), [toggle("--wait", "return when the node has left")])
   .description("have a worker finish what it runs, within its --grace, and exit")
   .argument("<node>", "its ID, as `taskfleet nodes` lists it")
+  .addHelpText("after", "\nExample:\n  taskfleet drain 1ff00c33 --wait")
   .action(async (given: string, flags: ClientFlags & { wait?: boolean }) => {
     const [transport, nodeId] = [openTransport(flags), given.trim().toLowerCase()];
     await transport.call("NodeService", "DrainNode", { nodeId });

@@ -2,6 +2,7 @@
 import { describeBundles } from "../../core/scheduling/groups.js";
 import { fromAmounts } from "../../core/scheduling/resources.js";
 import { GATE } from "../../core/tasks/gate.js";
+import { errorLine } from "../../core/tasks/listed.js";
 import { formatDuration } from "../../core/units.js";
 import type { Transport } from "../../sdk/transport/transport.js";
 import { clientCommand, type JsonFlags, printJson } from "../client-command.js";
@@ -15,11 +16,17 @@ type Columns<Item> = Record<string, (item: Item) => string | number | undefined>
 
 const SEQUENCES_SHOWN = 100;
 
-function listing<Item>(name: string, what: string, read: (api: Transport) => Promise<Item[]>, columns: Columns<Item>) {
+function listing<Item>(
+  name: string,
+  what: string,
+  none: string,
+  read: (api: Transport) => Promise<Item[]>,
+  columns: Columns<Item>,
+) {
   return clientCommand(name, `list ${what}`, ["", "--json"]).action(async (flags: JsonFlags) => {
     const items = await read(openTransport(flags));
     if (flags.json) return printJson(items);
-    if (items.length === 0) return console.error("There are none.");
+    if (items.length === 0) return console.error(none);
     const rows = items.map((item) => Object.values(columns).map((cell) => cell(item) ?? ""));
     await printTable(Object.keys(columns), rows);
   });
@@ -28,6 +35,7 @@ function listing<Item>(name: string, what: string, read: (api: Transport) => Pro
 export const actors = listing(
   "actors",
   "the actors that have not died; `cancel ID` kills one",
+  "No actor is alive.",
   (api) =>
     allPages(
       (pageToken) => api.call("ActorService", "ListActors", { pageToken }),
@@ -48,6 +56,7 @@ export const actors = listing(
 export const groups = listing(
   "groups",
   "the placement groups",
+  "There is no placement group.",
   (api) =>
     allPages(
       (pageToken) => api.call("GroupService", "ListGroups", { pageToken }),
@@ -66,19 +75,21 @@ export const groups = listing(
 export const sequences = listing(
   "sequences",
   `the newest ${SEQUENCES_SHOWN} runs of sequences; \`sequence --attach ID\` prints one's results`,
+  "No run of a sequence is stored.",
   async (api) => (await newestTasks(api, { function: GATE, search: "sequence" }, SEQUENCES_SHOWN)).tasks,
   {
     ID: ({ id }) => id,
     STATE: ({ state, endedAtMs }) => (endedAtMs ? stateText(state) : "running"),
     SUBMITTED: ({ submittedAtMs }) => timeText(submittedAtMs),
     TOOK: ({ submittedAtMs = 0, endedAtMs }) => (endedAtMs ? formatDuration(endedAtMs - submittedAtMs) : ""),
-    ERROR: ({ failureMessage = "" }) => clip(failureMessage, 80),
+    ERROR: (task) => clip(errorLine(task), 80),
   },
 );
 
 export const dataflows = listing(
   "dataflows",
   "the streaming dataflows and their checkpoints; `ls --function NAME` lists any dataflow's runs",
+  "No streaming dataflow has run. `taskfleet ls --function NAME` lists the runs of a batch one.",
   async (api) => (await api.call("DataflowService", "ListStreams", {})).streams ?? [],
   {
     NAME: ({ name }) => name,
@@ -92,6 +103,7 @@ export const dataflows = listing(
 export const limits = listing(
   "limits",
   "the pauses, and the concurrency and rate limits that are in use",
+  "Nothing is paused, and no limit is in use.",
   (api) =>
     allPages(
       (pageToken) => api.call("FlowService", "ListThrottles", { pageToken }),

@@ -2,6 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import { Command } from "commander";
 import { connect } from "../../sdk/connect.js";
 import { ref } from "../../sdk/ref.js";
+import { printJson } from "../client-command.js";
 import { type ClientFlags, clientFlags, openTransport } from "../client-flags.js";
 import { addFlags, toggle } from "../flags.js";
 import { completeId, ID_HELP } from "../ids.js";
@@ -19,13 +20,15 @@ export const logs = addFlags(new Command("logs"), clientFlags(), own)
   .action(async (prefix: string, flags: ClientFlags & { follow?: boolean; json?: boolean }) => {
     const id = await completeId(openTransport(flags), prefix);
     connect(flags);
-    let attempt = 0;
+    let [attempt, isEmpty] = [0, true];
     for await (const entry of ref(id).logs({ follow: flags.follow })) {
+      isEmpty = false;
       if (flags.json) {
-        console.log(JSON.stringify(entry));
+        printJson(entry, 0);
         continue;
       }
       if ((entry.attempt ?? 0) !== attempt) console.error(`--- attempt ${(attempt = entry.attempt ?? 0)}`);
       process.stdout.write(printable(stripVTControlCharacters(entry.text ?? "").replaceAll("\r\n", "\n")));
     }
+    if (isEmpty && !flags.json) console.error("It has written nothing.");
   });

@@ -1,21 +1,22 @@
-import { Command } from "commander";
 import { describeBundles } from "../../core/scheduling/groups.js";
 import { describeResources, fromAmounts } from "../../core/scheduling/resources.js";
 import { formatDuration, formatSize } from "../../core/units.js";
 import type { GetDemandResponse, Node } from "../../proto/gen/index.js";
-import { type ClientFlags, clientFlags, openTransport } from "../client-flags.js";
-import { addFlags, toggle } from "../flags.js";
+import { clientCommand, type JsonFlags, printJson } from "../client-command.js";
+import { openTransport } from "../client-flags.js";
 import { printTable } from "../table.js";
 
-export const nodes = addFlags(new Command("nodes"), clientFlags(), [toggle("--json", "print the nodes as JSON")])
-  .description("list the workers, and the work that waits for room on one")
-  .action(async (flags: ClientFlags & { json?: boolean }) => {
-    const transport = openTransport(flags);
-    const { nodes = [] } = await transport.call("NodeService", "ListNodes", {});
-    if (flags.json) return console.log(JSON.stringify(nodes, null, 2));
-    await printTable(["NODE", "NAME", "HOST", "STATE", "EXECUTORS", "FREE"], nodes.map(rowOf));
-    for (const line of describeDemand(await transport.call("NodeService", "GetDemand", {}))) console.log(line);
-  });
+export const nodes = clientCommand("nodes", "list the workers, and the work that waits for room on one", [
+  "",
+  "--json",
+]).action(async (flags: JsonFlags) => {
+  const transport = openTransport(flags);
+  const { nodes = [] } = await transport.call("NodeService", "ListNodes", {});
+  if (flags.json) return printJson(nodes);
+  if (nodes.length === 0) console.error("No worker is connected. Start one with `taskfleet worker`.");
+  else await printTable(["NODE", "NAME", "HOST", "STATE", "EXECUTORS", "FREE"], nodes.map(rowOf));
+  for (const line of describeDemand(await transport.call("NodeService", "GetDemand", {}))) console.log(line);
+});
 
 function rowOf({ id = "", name = "", host = "", draining, idleMs, executors = 0, free = {}, total = {} }: Node) {
   const state = draining ? "draining" : idleMs === undefined ? "busy" : `idle ${formatDuration(idleMs)}`;

@@ -28,4 +28,5 @@ export const retry = clientCommand(
     const notes = [...warnings, ...skippedTasks.map(({ taskId, message }) => `${shortId(taskId)}: ${message}`)];
     for (const note of notes) console.error(`taskfleet: ${printable(note)}`);
     console.log(`retried ${retried}${skipped ? `, skipped ${skipped}` : ""}`);
+    if (retried + skipped === 0) console.error("No failed task matches.");
   });

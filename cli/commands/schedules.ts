@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { FleetError, quote } from "../../core/errors.js";
 import type { CatchUp, Overlap, Schedule } from "../../proto/gen/index.js";
+import { printJson } from "../client-command.js";
 import { type ClientFlags, clientFlags, openTransport } from "../client-flags.js";
 import { addFlags, flag, toggle } from "../flags.js";
 import { jsonArgument } from "../json-argument.js";
@@ -14,7 +15,7 @@ const list = addFlags(new Command("list"), clientFlags(), [toggle("--json", "pri
   .description("list the schedules")
   .action(async (flags: ClientFlags & { json?: boolean }) => {
     const { schedules: all = [] } = await openTransport(flags).call("ScheduleService", "ListSchedules", {});
-    if (flags.json) return console.log(JSON.stringify(all, null, 2));
+    if (flags.json) return printJson(all);
     const rows = all.map(({ name = "", cron, timeZone, nextTickMs, lastTickMs, lastTaskId, lastFailure, ...rest }) => [
       name,
       rest.function ?? "",

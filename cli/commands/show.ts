@@ -1,7 +1,7 @@
 import { describeResources, fromAmounts } from "../../core/scheduling/resources.js";
 import { parseTraceparent } from "../../core/trace-context.js";
 import { formatDuration } from "../../core/units.js";
-import type { Attempt, Failure, Task } from "../../proto/gen/index.js";
+import type { Attempt, Failure, Progress, SourceExcerpt, Task } from "../../proto/gen/index.js";
 import { clientCommand, type JsonFlags, printJson } from "../client-command.js";
 import { openTransport } from "../client-flags.js";
 import { completeId, ID_HELP, shortId } from "../ids.js";
@@ -14,14 +14,18 @@ export const show = clientCommand("show", "show one task: its call, attempts, an
   .argument("<id>", ID_HELP)
   .action(async (prefix: string, flags: JsonFlags) => {
     const transport = openTransport(flags);
-    const { task = {} } = await transport.call("TaskService", "GetTask", { id: await completeId(transport, prefix) });
+    const id = await completeId(transport, prefix);
+    const { task = {}, causes = [] } = await transport.call("TaskService", "GetTask", { id, explain: !flags.json });
     if (flags.json) return printJson(task);
-    for (const [label, text] of fieldsOf(task)) {
+    const { excerpts = [] } = task.failure?.thrown?.stack
+      ? await transport.call("DeploymentService", "GetErrorSource", { id })
+      : {};
+    for (const [label, text] of fieldsOf(task, causes.at(-1), excerpts[0])) {
       if (text) console.log(label.padEnd(INDENT.length) + printable(text).replaceAll("\n", `\n${INDENT}`));
     }
   });
 
-function fieldsOf(task: Task): [label: string, text: string | undefined][] {
+function fieldsOf(task: Task, cause?: Task, source?: SourceExcerpt): [label: string, text: string | undefined][] {
   const { spec = {}, attempts = [], failure, traceparent, released } = task;
   const whole = released ? "(released)" : `(\`taskfleet get ${shortId(task.id)}\` prints it)`;
   return [
@@ -31,6 +35,8 @@ function fieldsOf(task: Task): [label: string, text: string | undefined][] {
     ["key", spec.key],
     ["state", stateText(task.state)],
     ["why", task.waiting?.message],
+    ["root cause", cause && `${shortId(cause.id)} ${cause.summary}: ${cause.waiting?.message ?? "It has just ended."}`],
+    ["progress", task.progress && describeProgress(task.progress)],
     ["needs", describeResources(fromAmounts(spec.options?.resources))],
     ["deployment", task.version],
     ["parent", task.parentId],
@@ -41,7 +47,9 @@ function fieldsOf(task: Task): [label: string, text: string | undefined][] {
     ...attempts.map((attempt): [string, string] => [`attempt ${attempt.number ?? 0}`, describeAttempt(attempt)]),
     ["result", task.state === "TASK_STATE_DONE" ? (task.resultPreview ?? whole) : undefined],
     ["error", failure && describeFailure(failure)],
+    ["source", source && describeSource(source)],
     ["began in", failure?.taskId === task.id ? undefined : failure?.taskId],
+    ["logs", task.logEntries ? `(\`taskfleet logs ${shortId(task.id)}\` prints them)` : undefined],
   ];
 }
 
@@ -53,4 +61,15 @@ function describeAttempt({ nodeId, startedAtMs = 0, endedAtMs, failure }: Attemp
 
 function describeFailure({ reason, message, thrown }: Failure): string {
   return `${message} [${reason}]${thrown?.stack ? `\n${thrown.stack}` : ""}`;
+}
+
+function describeProgress({ completed = 0, total, message }: Progress): string {
+  return `${completed}${total ? ` of ${total}` : ""}${message ? `, ${message}` : ""}`;
+}
+
+function describeSource({ path, line, firstLine = 1, lines = [] }: SourceExcerpt): string {
+  const numbered = lines.map(
+    (text, at) => `${firstLine + at === line ? ">" : " "}${`${firstLine + at}`.padStart(5)}  ${text}`,
+  );
+  return [`${path}:${line}`, ...numbered].join("\n");
 }

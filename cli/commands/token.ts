@@ -5,6 +5,7 @@ import { checkNamespace, DEFAULT_NAMESPACE } from "../../core/names.js";
 import { ROLES, type Role, roleFromProto, roleToProto } from "../../core/roles.js";
 import { checkSecret, newSecret } from "../../core/tokens.js";
 import type { NamespaceTokens } from "../../services/api/tokens.js";
+import { printJson } from "../client-command.js";
 import { type ClientFlags, clientFlags, openTransport } from "../client-flags.js";
 import { addFlags, flag, toggle } from "../flags.js";
 import { waitReplicasFlag } from "../server-flags.js";
@@ -37,7 +38,7 @@ const list = addFlags(subcommand("list"), [toggle("--json", "print the tokens as
   .description("list a namespace's tokens")
   .action(async (flags: Flags) => {
     const { tokens = [] } = await withTokens(flags, (tokens) => tokens.list());
-    if (flags.json) return console.log(JSON.stringify(tokens, null, 2));
+    if (flags.json) return printJson(tokens);
     for (const { id, role, createdAtMs = 0, name = "" } of tokens) {
       const columns = [id, roleFromProto(role).padEnd(6), new Date(createdAtMs).toISOString(), printable(name)];
       console.log(columns.join("  ").trimEnd());

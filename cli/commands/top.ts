@@ -1,6 +1,6 @@
 import { clearScreenDown, cursorTo } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { clientCommand, type JsonFlags } from "../client-command.js";
+import { clientCommand, type JsonFlags, printJson } from "../client-command.js";
 import { openTransport } from "../client-flags.js";
 import { durationFlag } from "../flags.js";
 import { describeStatus, readStatus } from "../fleet-text.js";
@@ -21,7 +21,7 @@ export const top = clientCommand("top", "show `status` live, until Ctrl-C", ["",
     const { stdout } = process;
     for (;;) {
       const { points: _, ...fleet } = await readStatus(transport, flags.window);
-      if (flags.json) console.log(JSON.stringify(fleet));
+      if (flags.json) printJson(fleet, 0);
       else if (!stdout.isTTY) console.log(`${await describeStatus(fleet, Number.POSITIVE_INFINITY)}\n`);
       else {
         const lines = (await describeStatus(fleet, Math.max(3, stdout.rows - OTHER_LINES))).split("\n");

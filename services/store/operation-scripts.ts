@@ -27,6 +27,7 @@ export type RowSummary = [
   startedAt: number,
   endedAt: number,
   chapter: number,
+  missing: number,
   failure?: StoredText,
 ];
 

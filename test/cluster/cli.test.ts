@@ -23,11 +23,15 @@ test("somebody on call finds a failure, reads it, retries it and gets the result
   writeFileSync(broken, "");
   const last = noop.remote(step.remote(fleet.path("log"), "load", broken));
   await wait([last]);
-  expect(await run("status")).toMatch(/tasks +2 failed[\s\S]*RangeError: load is broken/);
+  expect(await run("status")).toMatch(/tasks +2 failed[\s\S]*more\):\n.* step +RangeError: load is broken\n$/);
+  expect(await run("ls")).toMatch(/noop.* from \w{8}: RangeError: load is broken/);
+  expect((await fleet.command(["ls", "--function", "stpe"])).stderr).toContain('Did you mean "step"?');
   const id = (await run("ls", "--state", "FAILED", "--function", "step", "--since", "1h")).match(
     /^(\w{12}) +failed/m,
   )![1]!;
-  expect(await run("show", id)).toMatch(/attempt 0 .* RangeError[\s\S]*operations\.ts:\d+/);
+  expect(await run("show", id)).toMatch(
+    /attempt 0 .* RangeError[\s\S]*operations\.ts:\d+[\s\S]*> +\d+ .*throw new RangeError/,
+  );
   expect(await run("tree", last.id.slice(0, 9))).toMatch(new RegExp(`failed noop.*\n└ takes ${id} failed step`));
   expect(await fleet.command(["get", id])).toMatchObject({
     code: 1,
@@ -68,7 +72,14 @@ test("put and get carry JSON and bytes, and run takes what was put", async () =>
 test("users' text cannot steer the terminal", async () => {
   const failed = fails.remote("\x1b[2J\x9b31m gone");
   await wait([failed]);
-  const commands = [["status"], ["ls"], ["ls", "--json"], ["show", failed.id]];
+  const commands = [
+    ["status"],
+    ["ls"],
+    ["ls", "--json"],
+    ["show", failed.id],
+    ["why", failed.id, "--json"],
+    ["run", "noop", '"\\u009b31m gone"'],
+  ];
   for (const text of await Promise.all(commands.map((args) => run(...args)))) {
     expect(text).toContain("31m gone");
     expect(text).not.toMatch(/[^\P{Cc}\n]/u);

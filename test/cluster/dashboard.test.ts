@@ -55,8 +55,13 @@ describe.skipIf(hasNoBrowser)("the dashboard in Chromium", () => {
     await expect(sum.get()).rejects.toMatchObject({ reason: "DEPENDENCY_FAILED" });
 
     const page = await visit();
-    await region(page, "Latest failures")
-      .getByRole("row", { name: /total\(/ })
+    await shows(region(page, "Latest failures"), "RangeError: 20 is out of range");
+    expect(await region(page, "Latest failures").locator("td.wide code").allTextContents()).toEqual([
+      expect.stringMatching(/^check\(/),
+    ]);
+    await page.getByRole("link", { name: "All failures" }).click();
+    await page
+      .getByRole("row", { name: /total\(.*from \w{8}: RangeError/ })
       .getByRole("link")
       .first()
       .click();
@@ -92,7 +97,7 @@ describe.skipIf(hasNoBrowser)("the dashboard in Chromium", () => {
     await shows(page.getByRole("status"), "must be an array");
     await page.getByLabel("Arguments").fill("[]");
     await button(page, "Call").click();
-    await shows(region(page, "What it is doing"), "3 of 4 nearly there");
+    await shows(region(page, "What it is doing"), "3 of 4 · nearly there");
     await button(page, "Cancel task").click();
     await button(page.getByRole("dialog"), "Cancel task").click();
     await stateIs(page, "cancelled");
@@ -161,7 +166,7 @@ describe.skipIf(hasNoBrowser)("the dashboard in Chromium", () => {
     const page = await visit("#/nodes");
     await page.clock.install();
     await page.reload();
-    await shows(page, "cpu 0 / 2");
+    await shows(page, "1 node");
     const pollsInAMinute = async (visibilityState) => {
       await page.evaluate((value) => {
         Object.defineProperty(document, "visibilityState", { value, configurable: true });

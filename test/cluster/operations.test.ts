@@ -1,8 +1,9 @@
-import { writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
 import { returnId, type TaskId } from "../../core/ids.js";
+import { STATE } from "../../core/tasks/states.js";
 import type { TaskFilter, TaskSummary } from "../../proto/gen/index.js";
-import { flush, free, type Ref, wait } from "../../sdk/index.js";
+import { flush, free, get, type Ref, wait } from "../../sdk/index.js";
 import { awaitsChildren, fails, noop, pair, rare, untilExists } from "../fixtures/operations.js";
 import { ownFleet, sharedFleet } from "../harness/fleet.js";
 import { until } from "../harness/until.js";
@@ -128,6 +129,27 @@ describe("on one fleet", () => {
     expect(await call("CancelTasks", { filter: { function: "noop" } })).toEqual({ cancelled: 1200 });
     expect(await ids({ stateMask: 7 })).toEqual([taskIdOf(kept!)]);
     await expect(call("CancelTasks", {})).rejects.toMatchObject({ reason: "INVALID_ARGUMENT" });
+  });
+
+  test("a task that a node took along with its input is listed as behind it", async () => {
+    const gate = fleet.path("gate");
+    const behind = await until("the functions are known to be quick, and share a batch", async () => {
+      writeFileSync(gate, "");
+      await get(Array.from({ length: 200 }, () => noop.remote(untilExists.remote(gate))));
+      rmSync(gate);
+      const input = untilExists.remote(gate);
+      const last = noop.remote(input);
+      const running = await until("the input runs", async () => {
+        const tasks = await list({ stateMask: STATE.RUNNING });
+        return tasks.some(({ id }) => id === taskIdOf(input)) && tasks;
+      });
+      writeFileSync(gate, "");
+      await last.get();
+      expect(running.find(({ id }) => id === taskIdOf(input))!.behindInput).toBe(false);
+      return running.find(({ id }) => id === taskIdOf(last));
+    });
+    expect(behind.behindInput).toBe(true);
+    expect(behind.startedAtMs).toBeUndefined();
   });
 
   test("a small result can be seen after it is released", async () => {

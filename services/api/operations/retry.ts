@@ -64,7 +64,7 @@ class Order {
   /** For each row that has failed, the task where its failure began. */
   private async causesOf(keys: string[]): Promise<(string | undefined)[]> {
     const rows = await this.store.run("summarize", { keys });
-    return rows.map((row) => (row && row[10] ? parseFailure(row[10]).taskId : undefined));
+    return rows.map((row) => (row && row[11] ? parseFailure(row[11]).taskId : undefined));
   }
 
   /** Takes and gives causes by row key. */

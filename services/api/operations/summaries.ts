@@ -1,7 +1,7 @@
 import type { TaskId } from "../../../core/ids.js";
 import { rowKey } from "../../../core/ids.js";
 import { slices } from "../../../core/slices.js";
-import { protoState } from "../../../core/tasks/states.js";
+import { protoState, STATE } from "../../../core/tasks/states.js";
 import { parseSpec, type StoredSpec } from "../../../core/tasks/stored-spec.js";
 import { summarize } from "../../../core/tasks/summary.js";
 import { parseFailure } from "../../../core/values/stored.js";
@@ -27,10 +27,10 @@ export async function summarizeTasks(store: NamespaceStore, ids: readonly TaskId
 }
 
 function toSummary(key: string, row: RowSummary, [parentId, , args, extras]: StoredSpec): TaskSummary {
-  const [head, state, name, version, nodeId, attempts, submittedAtMs, startedAtMs, endedAtMs, , text] = row;
+  const [head, state, name, version, nodeId, attempts, submittedAtMs, startedAtMs, endedAtMs, , missing, text] = row;
   const failure = text && parseFailure(text);
-  const own = failure?.taskId === head + key && failure.thrown;
-  const message = own ? `${own.name}: ${own.message}` : failure?.message;
+  const message = failure?.thrown ? `${failure.thrown.name}: ${failure.thrown.message}` : failure?.message;
+  const behindInput = state === STATE.RUNNING && missing > 0;
   return {
     id: head + key,
     function: name,
@@ -43,9 +43,11 @@ function toSummary(key: string, row: RowSummary, [parentId, , args, extras]: Sto
     version,
     attempts,
     submittedAtMs,
-    startedAtMs,
+    startedAtMs: behindInput ? undefined : startedAtMs,
     endedAtMs,
+    behindInput,
     failureReason: failure?.reason,
+    failureTaskId: failure?.taskId,
     failureMessage: message?.slice(0, MESSAGE_LENGTH),
   };
 }

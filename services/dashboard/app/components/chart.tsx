@@ -20,7 +20,7 @@ export interface ChartSpec {
   format(this: void, value: number): string;
 }
 
-const HEIGHT = 150;
+const HEIGHT = 130;
 
 export function Chart({ spec, points }: { spec: ChartSpec; points: readonly OverviewPoint[] }) {
   const box = useRef<HTMLDivElement>(null);
@@ -59,7 +59,7 @@ function optionsOf({ lines, format }: ChartSpec, width: number): UPlot.Options {
       { ...axis, size: 56, grid: { stroke: color("line"), width: 1 }, values: (_plot, ticks) => ticks.map(format) },
     ],
     series: [
-      { label: "at", value: (plot, atMs) => formatClock(atMs ?? plot.data[0].at(-1) ?? 0) },
+      { label: "", value: (plot, atMs) => formatClock(atMs ?? plot.data[0].at(-1) ?? 0) },
       ...lines.map(
         (line): UPlot.Series => ({
           label: line.label,

@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { errorLine } from "../../../../core/tasks/listed.js";
 import type { TaskSummary } from "../../../../proto/gen/index.js";
 import { now } from "../api.js";
 import { formatMs } from "../format.js";
@@ -20,20 +21,24 @@ const COLUMNS: Column<TaskSummary>[] = [
   {
     title: "Call",
     kind: "wide",
-    cell: ({ name, summary, failureMessage }) => (
+    cell: (task) => (
       <>
-        {name && <strong>{name} </strong>}
-        <code>{summary}</code>
-        {failureMessage && (
-          <span class="reason" title={failureMessage}>
-            {failureMessage.replace(/ \([0-9a-f]{40}\)/, "")}
+        {task.name && <strong>{task.name} </strong>}
+        <code>{task.summary}</code>
+        {task.failureMessage && (
+          <span class="reason" title={task.failureMessage}>
+            {errorLine(task)}
           </span>
         )}
       </>
     ),
   },
   { title: "Attempts", kind: "number", cell: ({ attempts = 0 }) => attempts },
-  { title: "Ran for", kind: "number", cell: (task) => formatMs(runTimeOf(task)) },
+  {
+    title: "Ran for",
+    kind: "number",
+    cell: (task) => (task.behindInput ? "behind its input" : formatMs(runTimeOf(task))),
+  },
   { title: "Node", cell: ({ nodeId }) => <NodeLink id={nodeId} /> },
   { title: "Submitted", kind: "number", cell: ({ submittedAtMs }) => <Moment atMs={submittedAtMs} /> },
 ];

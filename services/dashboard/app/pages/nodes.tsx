@@ -1,7 +1,10 @@
 import { formatSize } from "../../../../core/units.js";
 import type { Node } from "../../../../proto/gen/index.js";
+import { call } from "../api.js";
+import { Action } from "../components/action.js";
 import { Badge } from "../components/badge.js";
 import { Card } from "../components/card.js";
+import { Demand } from "../components/demand.js";
 import { Empty } from "../components/empty.js";
 import { shortId } from "../components/links.js";
 import { Loaded } from "../components/loaded.js";
@@ -19,8 +22,11 @@ const COLUMNS: Column<Node>[] = [
     title: "State",
     cell: ({ draining }) => (draining ? <Badge tone="waiting">draining</Badge> : <Badge tone="done">ready</Badge>),
   },
-  { title: "Host", cell: ({ host, pid }) => `${host} · pid ${pid}` },
-  { title: "Resources held by tasks and groups", kind: "prose", cell: (node) => <Resources node={node} /> },
+  {
+    title: "Host",
+    cell: ({ name, host, pid }) => <span title={`pid ${pid}`}>{name ? `${name} on ${host}` : host}</span>,
+  },
+  { title: "Held by tasks and groups", kind: "prose", cell: (node) => <Resources node={node} /> },
   { title: "Executors", kind: "number", cell: ({ executors = 0 }) => executors },
   { title: "Fetched", kind: "number", cell: ({ fetchedBytes = 0 }) => formatSize(fetchedBytes) },
   { title: "Joined", kind: "number", cell: ({ joinedAtMs }) => <Moment atMs={joinedAtMs} /> },
@@ -31,6 +37,18 @@ const COLUMNS: Column<Node>[] = [
         <a href={href("tasks", { node: id })}>tasks</a> · <a href={href("timeline", { node: id })}>timeline</a>
       </>
     ),
+  },
+  {
+    title: "",
+    cell: ({ id, draining }) =>
+      !draining && (
+        <Action
+          label="Drain"
+          needs="admin"
+          confirm={`Give node ${shortId(id)} no more work? Its worker finishes what it runs, within its grace period, and exits.`}
+          run={() => call("NodeService", "DrainNode", { nodeId: id }).then(() => `Node ${shortId(id)} is draining.`)}
+        />
+      ),
   },
 ];
 
@@ -60,6 +78,7 @@ export function Nodes({ params: { node: only } }: { params: Params }) {
           </Card>
         )}
       </Loaded>
+      {!only && <Demand />}
     </Page>
   );
 }

@@ -1,4 +1,5 @@
 import ms from "ms";
+import { busiestFirst, distinctFailures, FAILURES_READ } from "../../../../core/tasks/listed.js";
 import type { Activity, FunctionOverview, GetOverviewResponse, Node } from "../../../../proto/gen/index.js";
 import { Card } from "../components/card.js";
 import { Chart, type ChartSpec, type Line } from "../components/chart.js";
@@ -15,6 +16,7 @@ import { changeParams, href, type Params } from "../route.js";
 import { maskOf, totalOf } from "../states.js";
 
 const WINDOWS = ["1m", "5m", "15m", "1h", "6h", "24h"] as const;
+const FAILURES_SHOWN = 3;
 const BACKLOG = "waiting,scheduled";
 
 type Counted = "submitted" | "done" | "failed" | "retried" | "cancelled";
@@ -88,9 +90,10 @@ export function Overview({ params }: { params: Params }) {
                 ))}
               </div>
             ) : null}
+            {data.counts?.failed ? <LatestFailures only={only} /> : null}
             <Card title="Functions" aside={`rates and times over the last ${window}`}>
               <Table
-                rows={data.functions}
+                rows={busiestFirst(data.functions)}
                 columns={functionColumns(window)}
                 keyOf={(row) => row.function}
                 empty={
@@ -100,7 +103,6 @@ export function Overview({ params }: { params: Params }) {
                 }
               />
             </Card>
-            {data.counts?.failed ? <LatestFailures only={only} /> : null}
           </>
         )}
       </Loaded>
@@ -127,7 +129,7 @@ function Figures({ overview, nodes, only }: { overview: GetOverviewResponse; nod
       "Failed",
       formatCount(counts.failed),
       tasks("failed"),
-      `${formatCount(activity?.failed)} in this period`,
+      `${formatCompact(rateOf(activity, "failed"))} a second`,
     ],
     [
       "scheduled",
@@ -194,11 +196,11 @@ function functionColumns(window: string): Column<FunctionOverview>[] {
 }
 
 function LatestFailures({ only }: { only: string | undefined }) {
-  const request = { filter: { stateMask: maskOf("failed"), function: only }, pageSize: 5 };
+  const request = { filter: { stateMask: maskOf("failed"), function: only }, pageSize: FAILURES_READ };
   const { data } = useRpc("OperationsService", "ListTasks", request, { everyMs: 5000 });
   return (
     <Card title="Latest failures" aside={<a href={href("tasks", { state: "failed", function: only })}>All failures</a>}>
-      <TaskTable tasks={data?.tasks} />
+      <TaskTable tasks={distinctFailures(data?.tasks).slice(0, FAILURES_SHOWN)} />
     </Card>
   );
 }

@@ -57,12 +57,16 @@ export function Timeline({ params }: { params: Params }) {
 }
 
 function Legend({ executors }: { executors: ExecutorTimeline[] }) {
-  const names = new Set(executors.flatMap(({ spans = [] }) => spans.map((span) => span.function ?? "")));
+  const busyMs = new Map<string | undefined, number>();
+  for (const span of executors.flatMap(({ spans = [] }) => spans)) {
+    busyMs.set(span.function, (busyMs.get(span.function) ?? 0) + lengthOf(span));
+  }
+  const busiest = [...busyMs].sort(([, a], [, b]) => b - a);
   return (
     <span class="legend">
-      {[...names].sort().map((name) => (
+      {busiest.map(([name, tookMs]) => (
         <span key={name}>
-          <i class="dot" style={{ background: colorOfFunction(name) }} /> {name}
+          <i class="dot" style={{ background: colorOfFunction(name) }} /> {name} {formatMs(tookMs)}
         </span>
       ))}
       <span>

@@ -9,7 +9,7 @@ import { wordOf } from "../states.js";
 /** What an unfinished task is doing, and the chain of tasks that hold it up. */
 export function WaitingCard({ task: { state, waiting = {}, progress }, causes }: { task: Task; causes: Task[] }) {
   const { completed = 0, total = 0, message = "" } = progress ?? {};
-  const title = wordOf(state) === "running" ? "What it is doing" : "Why it waits";
+  const title = wordOf(state) === "running" && waiting.reason !== "ARGUMENTS" ? "What it is doing" : "Why it waits";
   return (
     <Card title={title} tone={wordOf(state)} aside={<code>{waiting.reason}</code>}>
       <p>{waiting.message}</p>
@@ -18,7 +18,7 @@ export function WaitingCard({ task: { state, waiting = {}, progress }, causes }:
           <Meter
             used={completed}
             total={total}
-            label={`${formatCount(completed)}${total ? ` of ${formatCount(total)}` : ""} ${message}`}
+            label={`${formatCount(completed)}${total ? ` of ${formatCount(total)}` : ""}${message && ` · ${message}`}`}
           />
         </p>
       )}
