@@ -21,9 +21,15 @@ const PAGES = "overview tasks timeline actors sequences dataflows schedules node
 /** A page is complete once it has had no request in flight for this long. */
 const QUIET_MS = 100;
 
+async function elapsedMs(work: () => unknown): Promise<number> {
+  const startedAt = performance.now();
+  await work();
+  return performance.now() - startedAt;
+}
+
 async function medianMs(runs: number, work: () => unknown): Promise<number> {
   const times: number[] = [];
-  for (const _ of range(runs)) times.push(await timeMs(async () => void (await work()), undefined));
+  for (const _ of range(runs)) times.push(await elapsedMs(work));
   return median(times);
 }
 
@@ -163,11 +169,23 @@ export const commands: Probe = async (start) => {
   const done = echo.remote(1);
   await done.get();
   const id = done.id.slice(0, 12);
-  const figures: Figures = { "node -e 0, ms": await medianMs(9, () => execFileSync(process.execPath, ["-e", "0"])) };
-  const lines = ["status", "ls", `show ${id}`, `why ${id}`, `tree ${id}`, `logs ${id}`, `get ${id}`, `cancel ${id}`];
-  for (const line of [...lines, "nodes", "doctor", "put 1", "run echo 1"]) {
-    const args = line.split(" ");
-    figures[`taskfleet ${args[0]}, ms`] = await medianMs(9, () => fleet.command(...args));
-  }
-  return figures;
+  const lines = [
+    "status",
+    "ls",
+    `show ${id}`,
+    `why ${id}`,
+    `tree ${id}`,
+    `logs ${id} --json`,
+    `get ${id}`,
+    "limits --json",
+  ];
+  const runs = [...lines, "nodes", "doctor", "put 1", "run echo 1"].map((line) => ({
+    label: `taskfleet ${line.split(" ")[0]}`,
+    work: (): unknown => fleet.command(...line.split(" ")),
+    times: [] as number[],
+  }));
+  runs.unshift({ label: "node -e 0", work: () => execFileSync(process.execPath, ["-e", "0"]), times: [] });
+  // In turns, so that a slow moment of the machine is not put down to one command.
+  for (const _ of range(9)) for (const { work, times } of runs) times.push(await elapsedMs(work));
+  return Object.fromEntries(runs.map(({ label, times }) => [`${label}, ms`, median(times)]));
 };

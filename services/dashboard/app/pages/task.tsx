@@ -18,8 +18,11 @@ import { Logs } from "../task/logs.js";
 import { Results } from "../task/results.js";
 import { WaitingCard } from "../task/waiting.js";
 
+/** One task is cheap to read, and somebody may be watching it run. */
+const POLL_MS = 500;
+
 export function TaskPage({ params }: { params: Params }) {
-  const live = useRpc("TaskService", "GetTask", { id: params.id, explain: true });
+  const live = useRpc("TaskService", "GetTask", { id: params.id, explain: true }, { everyMs: POLL_MS });
   const task = live.data?.task;
   return (
     <Page
