@@ -46,9 +46,9 @@ export async function free(refs: Ref | readonly Ref[]): Promise<void> {
 }
 
 /** Cancels their tasks, with their children and dependants. Returns how many of these tasks had not ended. */
-export async function cancel(refs: readonly Ref[]): Promise<number> {
+export async function cancel(refs: Ref | readonly Ref[]): Promise<number> {
   let total = 0;
-  for (const some of slices(checkRefs(refs, "cancel"), 50_000)) {
+  for (const some of slices(checkRefs(refs instanceof Ref ? [refs] : refs, "cancel"), 50_000)) {
     const ids = some.map((one) => one.id);
     total += (await currentClient().callAbout(some, "TaskService", "Cancel", { ids })).cancelled ?? 0;
   }

@@ -1,7 +1,7 @@
 // Successive halving: each round trains the trials that are left for twice as long, and cancels the worse half.
 //   taskfleet dev examples/parameter-search/tasks.ts --cpus 2
 //   node dist/examples/parameter-search/main.js [TRIALS] [ROWS]
-import { type Argument, cancel, get, placementGroup, put, type Ref } from "taskfleet";
+import { type Argument, cancel, placementGroup, put, type Ref } from "taskfleet";
 import { FEATURES, Leader, type Model, train } from "./tasks.js";
 
 const [count = 500, rows = 1_000_000] = process.argv.slice(2).map(Number);
@@ -34,15 +34,15 @@ function submitTrial(): Ref<Model>[] {
 let trials = Array.from({ length: count }, submitTrial);
 for (let round = 0; round < rounds; round++) {
   const scored = await Promise.all(
-    trials.map(async ([latest, ...later]) => ({ model: await get(latest as Ref<Model>), later })),
+    trials.map(async ([latest, ...later]) => ({ model: await (latest as Ref<Model>).get(), later })),
   );
   scored.sort((a, b) => a.model.loss - b.model.loss);
   const worse = scored.splice(Math.ceil(scored.length / 2));
   await cancel(worse.flatMap(({ later }) => later));
 
-  const { model } = scored[0] as (typeof scored)[0];
-  await leader.offer.run(model);
-  console.log(`round ${round + 1}: kept ${scored.length} of ${trials.length}, lowest loss ${model.loss}`);
+  const best = scored[0]?.model as Model;
+  await leader.offer.run(best);
+  console.log(`round ${round + 1}: kept ${scored.length} of ${trials.length}, lowest loss ${best.loss}`);
   trials = scored.map(({ later }) => later);
 }
 console.log("best:", JSON.stringify(await leader.best.run()));

@@ -185,6 +185,8 @@ describe("on one worker", () => {
     await expect(add.run(ref("ab".repeat(20)), 1)).rejects.toMatchObject({ reason: "UNKNOWN_REFERENCE" });
     expect(() => echo.remote({ list: [1, () => {}] })).toThrow("argument 0.list[1]");
     expect(() => add.options({ retrys: 1 })).toThrow('Did you mean "retries"?');
+    // @ts-expect-error
+    expect(() => add.options({ attempts: 1 })).toThrow(/no option "attempts"\.$/);
     await expect(returnsFunction.run()).rejects.toThrow("the result.handler");
   });
 

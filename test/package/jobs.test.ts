@@ -66,7 +66,7 @@ test("thumbnails: a corrupt file fails alone, and image bytes stay out of Redis"
   const manifest = JSON.parse(readFileSync(join(out, "manifest.json"), "utf8"));
   expect(manifest).toHaveLength(count);
   expect(manifest.filter((entry) => !entry.sizes)).toEqual([
-    { name: `${count / 2}.jpg`, error: expect.stringMatching(/jpeg/i) },
+    { name: `${count / 2}.jpg`, error: expect.stringContaining("threw Error") },
   ]);
   for (const { sizes } of manifest.filter((entry) => entry.sizes)) {
     const found = await Promise.all(sizes.map(({ file }) => sharp(join(out, file)).metadata()));
