@@ -113,6 +113,12 @@ export function memoryOf(pids: readonly number[], field: "VmRSS" | "VmHWM"): num
   return 1024 * Math.max(0, ...sizes.map(Number));
 }
 
+/** The CPU time that these processes have used, in the kernel and out of it. Linux counts it in hundredths of a second. */
+export function cpuMsOf(pids: readonly number[]): number {
+  const ticks = pids.flatMap((pid) => readProc(pid, "stat").split(") ")[1]?.split(" ").slice(11, 13) ?? []);
+  return 10 * ticks.reduce((sum, count) => sum + Number(count), 0);
+}
+
 /** Empty for a process that has just ended. */
 function readProc(pid: number, file: string): string {
   try {

@@ -11,12 +11,14 @@ import { GrpcTransport } from "../../sdk/transport/grpc-transport.js";
 import { resolveConnection } from "../../sdk/transport/options.js";
 import { freePorts } from "../../services/host/free-ports.js";
 import { launchBrowser } from "../browser.js";
+import { cpuMsOf } from "../fleet.js";
 import { median } from "../measure.js";
-import { range } from "../workloads.js";
-import { type Figures, type Probe, type StartFleet, timeMs } from "./probe.js";
+import { range, sum } from "../workloads.js";
+import { type Figures, independentRate, type Probe, type StartFleet, timeMs } from "./probe.js";
 import { echo, total } from "./tasks.js";
 
 const [STORED, BATCH] = [1_000_000, 5000];
+const PAIRS = 12;
 const PAGES = "overview tasks timeline actors sequences dataflows schedules nodes groups limits deployments health";
 /** A page is complete once it has had no request in flight for this long. */
 const QUIET_MS = 100;
@@ -136,31 +138,62 @@ async function sustainedRate(): Promise<number> {
   return (done * 1000) / (performance.now() - startedAt);
 }
 
-/** The browser shares the fleet's CPUs. Each turn with a page is compared with the turns without, before and after. */
+/** A hidden tab asks for nothing, and one that is shown again refreshes at once. */
+async function setVisible(page: Page, isVisible: boolean): Promise<void> {
+  await page.evaluate(`
+    Object.defineProperty(document, "visibilityState", { value: "${isVisible ? "visible" : "hidden"}", configurable: true });
+    document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));`);
+}
+
+/** The browser shares the fleet's CPUs. The order within a pair of turns alternates, which cancels a drift. */
 export const openDashboard: Probe = async (start) => {
   const { url } = await startWithDashboard(start);
   const browser = await launchBrowser();
   const page = await browser.newPage();
-  const rateAt = async (address: string) => {
-    await page.goto(address);
-    await sleep(400);
-    return sustainedRate();
+  await page.goto(url);
+  let requests = 0;
+  page.on("request", () => requests++);
+  const rateWith = async (isVisible: boolean) => {
+    const before = requests;
+    await setVisible(page, isVisible);
+    const rate = await sustainedRate();
+    ok(!isVisible || requests > before);
+    return rate;
   };
-  await rateAt(url);
-  const closed = [await rateAt("about:blank")];
-  const costs: Record<string, number[]> = { overview: [], tasks: [], timeline: [], graph: [] };
-  for (const _ of range(4)) {
-    const open: [number[], number][] = [];
-    for (const [name, list] of Object.entries(costs)) open.push([list, await rateAt(`${url}/#/${name}`)]);
-    closed.push(await rateAt("about:blank"));
-    for (const [list, rate] of open) list.push(100 * (1 - rate / median(closed.slice(-2))));
+  for (const isVisible of [true, false]) await rateWith(isVisible);
+  const [hidden, losses]: [number[], number[]] = [[], []];
+  for (const pair of range(PAIRS)) {
+    const rates = [await rateWith(pair % 2 === 0), await rateWith(pair % 2 === 1)];
+    const [shown = 0, unseen = 0] = pair % 2 === 0 ? rates : rates.reverse();
+    hidden.push(unseen);
+    losses.push(100 * (1 - shown / unseen));
   }
   await browser.close();
+  const mean = sum(losses) / PAIRS;
   return {
-    "no page open, tasks/s": median(closed),
-    "the spread of those turns, %": (100 * (Math.max(...closed) - Math.min(...closed))) / median(closed),
-    ...Object.fromEntries(Object.entries(costs).map(([name, list]) => [`lost to the ${name} page, %`, median(list)])),
+    "with the tab hidden, tasks/s": median(hidden),
+    "lost with the overview shown, %": mean,
+    "its standard error, %": Math.sqrt(sum(losses.map((loss) => (loss - mean) ** 2)) / (PAIRS - 1) / PAIRS),
   };
+};
+
+/** The CPU time of the gateway and Redis together, their idle work included, just after 160,000 tasks have run. */
+export const dashboardCpu: Probe = async (start) => {
+  const { fleet, url } = await startWithDashboard(start);
+  for (const _ of range(2)) await independentRate();
+  const browser = await launchBrowser();
+  const page = await browser.newPage();
+  const { gateway, redis } = fleet.pids();
+  const figures: Figures = {};
+  for (const name of ["overview", "tasks", "timeline", "graph", ""]) {
+    await page.goto(name ? `${url}/#/${name}` : "about:blank");
+    await sleep(1000);
+    const before = cpuMsOf([...gateway, ...redis]);
+    await sleep(10_000);
+    figures[`${name || "no"} page open, % of a core`] = (cpuMsOf([...gateway, ...redis]) - before) / 100;
+  }
+  await browser.close();
+  return figures;
 };
 
 /** From starting the process to its exit, the gateway's answers included. */

@@ -1,6 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { flush } from "../../sdk/index.js";
 import { check, linger, load, shout, total } from "../fixtures/dashboard.js";
 import { hasNoBrowser, sharedBrowser } from "../harness/browser.js";
 import { Collector } from "../harness/collector.js";
@@ -195,6 +196,17 @@ describe.skipIf(hasNoBrowser)("the dashboard in Chromium", () => {
     expect(outcome).toBe("blocked");
     const { tasks = [] } = await fleet.api.call("OperationsService", "ListTasks", { filter: { search: "foreign" } });
     expect(tasks).toEqual([]);
+  });
+
+  test("the nodes' page shows the work that has no room, and drains a node", async () => {
+    const waiting = load.options({ resources: { gpu: 2 } }).remote(1);
+    await flush();
+    const page = await visit("#/nodes");
+    await shows(region(page, "Waiting for room"), "2 gpu");
+    await waiting.cancel();
+    await button(page, "Drain").click();
+    await button(page.getByRole("dialog"), "Drain").click();
+    expect(await fleet.workers[0]!.exited).toBe(0);
   });
 
   test("with tokens it asks for one, and a reader cannot press what changes things", async () => {

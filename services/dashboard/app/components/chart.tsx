@@ -51,12 +51,18 @@ function optionsOf({ lines, format }: ChartSpec, width: number): UPlot.Options {
     width,
     height: HEIGHT,
     ms: 1,
-    padding: [8, 24, 0, 0],
+    padding: [8, 30, 0, 0],
     cursor: { y: false, drag: { x: false }, sync: { key: "overview" } },
     scales: { y: { range: (_plot, _least, most) => [0, most ? most * 1.1 : 1] } },
     axes: [
       { ...axis, size: 24, space: 90, grid: { show: false }, values: (_plot, ticks) => ticks.map(formatClock) },
-      { ...axis, size: 56, grid: { stroke: color("line"), width: 1 }, values: (_plot, ticks) => ticks.map(format) },
+      {
+        ...axis,
+        size: 56,
+        space: 24,
+        grid: { stroke: color("line"), width: 1 },
+        values: (_plot, ticks) => ticks.map(format),
+      },
     ],
     series: [
       { label: "", value: (plot, atMs) => formatClock(atMs ?? plot.data[0].at(-1) ?? 0) },

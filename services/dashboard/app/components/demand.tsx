@@ -1,4 +1,4 @@
-import { formatCount, formatMs, formatResources } from "../format.js";
+import { formatMs, formatResources, plural } from "../format.js";
 import { useRpc } from "../live.js";
 import { Card } from "./card.js";
 import { Table } from "./table.js";
@@ -10,7 +10,7 @@ export function Demand() {
     ...shapes
       .filter(({ ready }) => ready)
       .map(({ ready, resources, waitedMs }) => ({
-        what: `${formatCount(ready)} ready`,
+        what: plural(ready, "task"),
         needs: `${formatResources(resources)} each`,
         waitedMs: waitedMs ?? 0,
       })),
@@ -29,7 +29,7 @@ export function Demand() {
         columns={[
           { title: "Work", cell: ({ what }) => what },
           { title: "Needs", kind: "wide", cell: ({ needs }) => needs },
-          { title: "None taken for", kind: "number", cell: ({ waitedMs }) => formatMs(waitedMs) },
+          { title: "Since a node took one", kind: "number", cell: ({ waitedMs }) => formatMs(waitedMs) },
         ]}
       />
     </Card>

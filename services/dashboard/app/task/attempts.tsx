@@ -31,7 +31,7 @@ export function Attempts({ task: { attempts = [], state, submittedAtMs = 0, ende
           { title: "Started", cell: ({ startedAtMs = 0 }) => formatClock(startedAtMs) },
           { title: "Node", cell: ({ nodeId }) => <NodeLink id={nodeId} /> },
           { title: "Ran for", kind: "number", cell: (attempt) => formatMs(ranMs(attempt)) },
-          { title: "In its life", cell: bar },
+          { title: "When", cell: bar },
           { title: "Outcome", kind: "prose", cell: (attempt) => <Outcome attempt={attempt} /> },
         ]}
       />
