@@ -177,20 +177,28 @@ export const openDashboard: Probe = async (start) => {
   };
 };
 
-/** The CPU time of the gateway and Redis together, their idle work included, just after 160,000 tasks have run. */
+/** The CPU time of the gateway and Redis, their idle work included, and of the browser, just after 160,000 tasks have run. */
 export const dashboardCpu: Probe = async (start) => {
   const { fleet, url } = await startWithDashboard(start);
   for (const _ of range(2)) await independentRate();
   const browser = await launchBrowser();
   const page = await browser.newPage();
+  const devTools = await browser.newBrowserCDPSession();
   const { gateway, redis } = fleet.pids();
   const figures: Figures = {};
   for (const name of ["overview", "tasks", "timeline", "graph", ""]) {
     await page.goto(name ? `${url}/#/${name}` : "about:blank");
     await sleep(1000);
-    const before = cpuMsOf([...gateway, ...redis]);
+    const { processInfo } = await devTools.send("SystemInfo.getProcessInfo");
+    const readCpuMs = () => ({
+      fleet: cpuMsOf([...gateway, ...redis]),
+      browser: cpuMsOf(processInfo.map(({ id }) => id)),
+    });
+    const before = readCpuMs();
     await sleep(10_000);
-    figures[`${name || "no"} page open, % of a core`] = (cpuMsOf([...gateway, ...redis]) - before) / 100;
+    for (const part of ["fleet", "browser"] as const) {
+      figures[`${name || "no"} page open, % of a core in the ${part}`] = (readCpuMs()[part] - before[part]) / 100;
+    }
   }
   await browser.close();
   return figures;
