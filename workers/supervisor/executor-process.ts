@@ -56,6 +56,8 @@ export class ExecutorProcess {
   private readonly writer = new FrameWriter<ToExecutor>();
   private readonly reader = new FrameReader<FromExecutor>((message) => this.listener.message(this, message));
   private corked = false;
+  /** Since the journal was emptied. It holds no more than this, since all in it is also sent. */
+  private receivedBytes = 0;
 
   constructor(
     readonly pool: string,
@@ -97,7 +99,9 @@ export class ExecutorProcess {
 
   /** Only while it has no work, when all in the journal has been delivered. */
   trimJournal(): void {
-    if (!this.gone && fstatSync(this.journal).size > JOURNAL_BYTES) ftruncateSync(this.journal);
+    if (this.gone || this.receivedBytes < JOURNAL_BYTES) return;
+    this.receivedBytes = 0;
+    ftruncateSync(this.journal);
   }
 
   /** Ends the process and all that it started. */
@@ -122,7 +126,10 @@ export class ExecutorProcess {
     this.child = child;
     this.killGroup = guard(child.pid, "SIGKILL");
     this.socket = child.stdio[LINK_FD] as Socket;
-    this.socket.on("data", (chunk: Buffer) => this.safely(() => this.reader.push(chunk)));
+    this.socket.on("data", (chunk: Buffer) => {
+      this.receivedBytes += chunk.length;
+      this.safely(() => this.reader.push(chunk));
+    });
     this.socket.on("drain", () => this.listener.drained(this)).on("error", () => {});
     child.on("exit", () => this.killGroup());
     child.on("close", (code, signal) => this.finish(describeExit(code, signal)));

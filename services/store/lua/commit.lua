@@ -18,17 +18,22 @@ if not Nodes.report(INPUT.report) then
 end
 
 local keys, linked, related = {}, {}, {}
-for i, outcome in ipairs(outcomes) do keys[i] = outcome.key end
-Rows.preload(keys)
-for _, key in ipairs(keys) do
-  local row = Rows.get(key)
-  if row and row.refs > 0 then linked[#linked + 1] = key end
+for i = 1, #outcomes do keys[i] = outcomes[i].key end
+local rows = Rows.column:read(keys)
+for i = 1, #keys do
+  local row = rows[i]
+  if row and row.refs > 0 then linked[#linked + 1] = row.key end
   if row and row.waiters ~= "" then
     for _, waiter in ipairs(Dependencies.firstWaiters(row)) do related[#related + 1] = waiter end
   end
 end
 Rows.needs:preload(linked)
 Rows.preload(related)
+local pinned = {}
+for _, key in ipairs(linked) do
+  if Rows.get(key).refs <= Dependencies.FEW then Dependencies.collect(Rows.needs:get(key), pinned) end
+end
+Objects.preload(pinned)
 
 local function adoptable(outcome)
   local texts = outcome.values
@@ -38,8 +43,8 @@ local function adoptable(outcome)
   return not outcome.state or Blobs.isAdoptable(outcome.state)
 end
 
-for _, outcome in ipairs(outcomes) do
-  local row = Rows.get(outcome.key)
+for i = 1, #outcomes do
+  local outcome, row = outcomes[i], rows[i]
   if not Claims.holds(row, node, outcome.token) then
     rejectBlobs(outcome)
   elseif outcome.logs then

@@ -60,11 +60,13 @@ end
 function Claims.grant(offer, batch)
   local rows, keys, tasks, profiles = batch.rows, {}, {}, {}
   local token = Nodes.charge(offer, batch.profile.demand, batch.serial and 1 or #rows)
-  for i, row in ipairs(rows) do keys[i] = row.key end
-  Rows.specs:preload(keys)
-  for i, row in ipairs(rows) do
-    tasks[i] = { Rows.id(row), row.profile, Rows.specs:get(row.key), row.attempts, row.submittedAt, row.readyAt }
-    profiles[row.profile] = Profiles.get(row.profile).text
+  for i = 1, #rows do keys[i] = rows[i].key end
+  local specs = Rows.specs:read(keys)
+  for i = 1, #rows do
+    local row = rows[i]
+    local profile = row.profile
+    tasks[i] = { Rows.id(row), profile, specs[i], row.attempts, row.submittedAt, row.readyAt }
+    if not profiles[profile] then profiles[profile] = Profiles.get(profile).text end
     row.node, row.token, row.attempts, row.startedAt = offer.node, token, row.attempts + 1, NOW
     Tasks.move(row, RUNNING)
     if row.extra.heavy then Routing.claimed(row) end

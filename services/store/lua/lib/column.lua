@@ -17,7 +17,7 @@ end
 function Column.new(name, decode, encode)
   local column = { key = PREFIX .. name, decode = decode or false, encode = encode or false }
   -- The hot methods are copied in, since finding them through `__index` would cost a call each time.
-  column.get, column.set, column.preload = Column.get, Column.set, Column.preload
+  column.get, column.set, column.preload, column.read = Column.get, Column.set, Column.preload, Column.read
   return setmetatable(column, Column)
 end
 
@@ -27,22 +27,31 @@ function Column.packed(name)
 end
 
 function Column:preload(fields)
-  local cache, wanted = self.cache, {}
+  if #fields == 0 then return end
+  local cache, wanted, count = self.cache, {}, 0
   for i = 1, #fields do
     local field = fields[i]
     if cache[field] == nil then
-      cache[field] = false
-      wanted[#wanted + 1] = field
+      count = count + 1
+      cache[field], wanted[count] = false, field
     end
   end
   local decode = self.decode
-  for from = 1, #wanted, 2000 do
-    local texts = redis.call("HMGET", self.key, unpack(wanted, from, math.min(from + 1999, #wanted)))
+  for from = 1, count, 2000 do
+    local texts = redis.call("HMGET", self.key, unpack(wanted, from, math.min(from + 1999, count)))
     for i = 1, #texts do
       local text, field = texts[i], wanted[from + i - 1]
       if text then cache[field] = decode and decode(text, field) or text end
     end
   end
+end
+
+--- The fields' values, in order.
+function Column:read(fields)
+  self:preload(fields)
+  local cache, values = self.cache, {}
+  for i = 1, #fields do values[i] = cache[fields[i]] end
+  return values
 end
 
 --- The field's value, or false.

@@ -2,6 +2,8 @@
 
 -- How many references one step links, and how many waiters one step wakes.
 Dependencies.STEP = 1000
+-- So many are unpinned at once, while their rows are in hand, and not as a chore.
+Dependencies.FEW = 4
 
 local INLINE_WAITERS = 8 * Rows.KEY_LENGTH
 
@@ -48,6 +50,13 @@ function Dependencies.removeWaiter(key, needs)
   end
 end
 
+--- Adds the first step of a task's references to a list, for `Objects.preload`.
+function Dependencies.collect(needs, all)
+  local ids = Script.split(needs, Objects.ID_LENGTH, 1, math.min(#needs / Objects.ID_LENGTH, Dependencies.STEP))
+  local length = #all
+  for i = 1, #ids do all[length + i] = ids[i] end
+end
+
 local function countDown(row)
   row.missing = row.missing - 1
   Rows.save(row)
@@ -62,7 +71,8 @@ local function linkStep(row, needs, awaited)
   local ids = Script.split(needs, Objects.ID_LENGTH, row.refs + 1, math.min(total, row.refs + Dependencies.STEP))
   if #ids > 4 then Objects.preload(ids) end
   Script.spend(#ids)
-  for _, id in ipairs(ids) do
+  for i = 1, #ids do
+    local id = ids[i]
     local dependency = Objects.find(id)
     if not dependency or dependency == row or dependency.keep == Rows.KEEP.DROPPED then
       local reason = dependency and dependency ~= row and "OBJECT_EXPIRED" or "UNKNOWN_REFERENCE"
@@ -100,7 +110,8 @@ function Chores.kinds.link(key, awaited)
 end
 
 function Dependencies.unpin(row)
-  Retention.unpinLater(string.sub(Rows.needs:get(row.key), 1, row.refs * Objects.ID_LENGTH))
+  local pinned = string.sub(Rows.needs:get(row.key), 1, row.refs * Objects.ID_LENGTH)
+  if row.refs <= Dependencies.FEW then Chores.kinds.unpin(pinned) else Retention.unpinLater(pinned) end
   row.refs = 0
 end
 
@@ -119,7 +130,8 @@ end
 
 local function wake(row, keys)
   Script.spend(#keys)
-  for _, key in ipairs(keys) do
+  for i = 1, #keys do
+    local key = keys[i]
     local waiter = Rows.get(key)
     if waiter and not Rows.hasEnded(waiter) then
       if waiter.extra.revived then

@@ -2,6 +2,7 @@
 
 -- How long a node holds back other work for an urgent task that does not fit yet.
 local YIELD_MS = 5000
+local FEW_TASKS = 32
 
 --- The highest priority among the other shared queues that the node could serve once its CPUs are free.
 local function priorityElsewhere(queue, offer)
@@ -42,11 +43,13 @@ function Dispatch.fill(queue, offer, spare)
   return claimed
 end
 
---- Whether the node should rather be pulling tickets that were issued before.
-local function owesTickets(offer, backlogs)
+--- Whether the node should rather be pulling tickets that were issued before. The few tasks that are ready in `wanted`
+--- itself need not wait for theirs: nested tasks would pay for a trip through BullMQ at every level.
+local function owesTickets(offer, backlogs, wanted)
   if offer.unticketed then return false end
   for _, queue in ipairs(backlogs) do
-    if queue.tickets > 0 and queue.ready > 0 and Nodes.room(offer.free, queue.demand) > 0 then return true end
+    local isBacklog = queue.tickets > 0 and queue.ready > (queue.name == wanted.name and FEW_TASKS or 0)
+    if isBacklog and Nodes.room(offer.free, queue.demand) > 0 then return true end
   end
 end
 
@@ -58,7 +61,7 @@ local function handOff(queue)
   local backlogs = Queues.shared:all()
   local function try(node)
     local offer = Nodes.standingOffer(node)
-    if offer and not owesTickets(offer, backlogs) then Dispatch.fill(queue, offer) end
+    if offer and not owesTickets(offer, backlogs, queue) then Dispatch.fill(queue, offer) end
   end
   if Nodes.caller then try(Nodes.caller) end
   if queue.ready == 0 or queue.tickets > 0 then return end
@@ -72,8 +75,11 @@ function Dispatch.run()
   Throttles.reopen()
   if Nodes.caller then Queues.open("node-" .. Nodes.caller) end
   -- BullMQ's own scripts fail in a full Redis, and only finishing the backlog can make room.
-  if Nodes.caller and Nodes.offers:get(Nodes.caller).unticketed then
-    for _, queue in ipairs(Queues.shared:all()) do Queues.open(queue.name) end
+  local caller = Nodes.caller and Nodes.offers:get(Nodes.caller)
+  if caller and (caller.idle or caller.unticketed) then
+    for _, queue in ipairs(Queues.shared:all()) do
+      if caller.unticketed or (queue.ready > 0 and queue.ready <= FEW_TASKS) then Queues.open(queue.name) end
+    end
   end
   -- Work that can run on one node only has the first call on that node.
   for _, placed in ipairs({ true, false }) do

@@ -5,6 +5,7 @@
 -- The most that a lane with keys gives in one turn while others wait.
 local TURN = 16
 
+-- The lanes that this call has pushed to, by name; and by profile for tasks with no `extra`.
 local pushed, pushOrder
 Script.eachCall(function() pushed, pushOrder = {}, {} end)
 
@@ -48,25 +49,32 @@ local function homeOf(row)
   Rows.setExtra(row, "home", nil)
 end
 
-function Lanes.push(row, urgent)
+--- Nothing if the task has failed for want of its node.
+local function laneFor(row)
   local home = homeOf(row)
   if home == false then return end
   local profile, extra = Profiles.get(row.profile), row.extra
   if home and not extra.strict and not Nodes.canHold(home, profile.demand) then home = nil end
   local name = profile.id .. (extra.alone and "!" or "-") .. (home and (extra.movable and "?" or "-") .. home or "-")
   if extra.limitKey then name = name .. "/" .. extra.limitKey .. "\n" .. (extra.fairnessKey or "") end
-  local lane = pushed[name]
-  if not lane then
-    local queue = home and Queues.ofNode(home) or Queues.ofProfile(profile)
-    local served = home and Nodes.canHold(home, profile.demand) or not home and Nodes.countHolding(profile.demand) > 0
-    if profile.group then served = Members.isServed(profile) end
-    local state = served and not Throttles.apply(profile) and SCHEDULED or WAITING
-    lane = { name = name, queue = queue, profile = profile, state = state, front = {}, back = {} }
-    pushed[name], pushOrder[#pushOrder + 1] = lane, lane
-  end
+  if pushed[name] then return pushed[name] end
+  local queue = home and Queues.ofNode(home) or Queues.ofProfile(profile)
+  local served = home and Nodes.canHold(home, profile.demand) or not home and Nodes.countHolding(profile.demand) > 0
+  if profile.group then served = Members.isServed(profile) end
+  local state = served and not Throttles.apply(profile) and SCHEDULED or WAITING
+  local lane = { name = name, queue = queue, profile = profile, home = home, state = state, front = {}, back = {} }
+  pushed[name], pushOrder[#pushOrder + 1] = lane, lane
+  return lane
+end
+
+function Lanes.push(row, urgent)
+  local isPlain = row.extra == Rows.NO_EXTRA
+  local lane = isPlain and pushed[row.profile] or laneFor(row)
+  if not lane then return end
+  if isPlain then pushed[row.profile] = lane end
   local keys = urgent and lane.front or lane.back
   keys[#keys + 1] = row.key
-  row.node = home or ""
+  row.node = lane.home or ""
   Tasks.move(row, lane.state, WAIT.TURN)
 end
 
@@ -137,8 +145,8 @@ function Lanes.take(lane, count, batch)
   local keys = redis.call("LRANGE", list, 0, window - 1)
   Rows.preload(keys)
   local used, before, blocker, need = 0, #rows, nil, nil
-  for _, key in ipairs(keys) do
-    local row = Rows.get(key)
+  for i = 1, #keys do
+    local row = Rows.get(keys[i])
     -- A task that was cancelled and then moved to another deployment has left an entry behind.
     local queued = row and row.wait == WAIT.TURN and row.profile == profile.id
     if queued and not (row.extra.deadline and Deadlines.enforce(row)) then

@@ -5,6 +5,7 @@ Objects.values = Column.new("values")
 
 local values = Objects.values
 local BLOB, FORWARD, FAILURE = string.byte("bfe", 1, 3)
+Objects.BLOB, Objects.FORWARD = BLOB, FORWARD
 -- The longest stored text of one value.
 local LONGEST_TEXT = 90000
 
@@ -30,22 +31,37 @@ function Objects.returnId(row, index)
   return bit.tohex(bit.bxor(tonumber(row.head, 16), bit.bswap(index + 1))) .. row.key
 end
 
+-- The rows of the first returns that this call has found. One edge of a graph is followed several times.
+local found, current
+Script.eachCall(function() found, current = {}, nil end)
+
 --- The object's row and its index there, or false.
 function Objects.find(id)
-  local row = Rows.get(string.sub(id, 9))
+  local row = found[id]
+  if row and current[row.key] == row then return row, 0 end
+  row = Rows.get(string.sub(id, 9))
   if row then
     local index = Objects.indexOf(row.head, id)
+    if index == 0 then found[id], current = row, Rows.column.cache end
     if index == 0 or (index > 0 and index < Objects.count(row)) then return row, index end
   end
   return Rows.get(id), 0
 end
 
+--- Reads the rows of many objects at once, for `Objects.find`.
 function Objects.preload(ids)
-  local keys, puts = {}, {}
-  for i = 1, #ids do keys[i] = string.sub(ids[i], 9) end
-  Rows.preload(keys)
+  local keys, others, count, known = {}, {}, 0, Rows.column.cache
   for i = 1, #ids do
-    if not Rows.get(keys[i]) then puts[#puts + 1] = ids[i] end
+    local key = not found[ids[i]] and string.sub(ids[i], 9)
+    if key and known[key] == nil then
+      count = count + 1
+      keys[count], others[count] = key, ids[i]
+    end
+  end
+  Rows.preload(keys)
+  local puts = {}
+  for i = 1, count do
+    if not Rows.get(keys[i]) then puts[#puts + 1] = others[i] end
   end
   Rows.preload(puts)
 end

@@ -26,9 +26,11 @@ function Profiles.ensure(id, text)
   return Profiles.get(id)
 end
 
-function Profiles.count(id, state, change)
+--- Counts a task's move. A new task has no `from`, and an erased one no `to`.
+function Profiles.count(id, from, to)
   local moves = (parsed[id] or Profiles.get(id)).moves
-  moves[state] = (moves[state] or 0) + change
+  if from then moves[from] = (moves[from] or 0) - 1 end
+  if to then moves[to] = (moves[to] or 0) + 1 end
 end
 
 --- Forgets profiles that no row has. Returns the next HSCAN cursor.

@@ -31,7 +31,7 @@ end
 function Retention.unpin(row)
   row.pins = row.pins - 1
   Rows.save(row)
-  Retention.check(row)
+  if row.keep ~= KEEP.RETAINED then Retention.check(row) end
 end
 
 function Retention.unpinLater(ids)
@@ -43,7 +43,7 @@ function Chores.kinds.unpin(joined)
   local ids = Script.split(joined, Objects.ID_LENGTH)
   if #ids > 4 then Objects.preload(ids) end
   Script.spend(#ids - 1)
-  for _, id in ipairs(ids) do Retention.unpin((Objects.find(id))) end
+  for i = 1, #ids do Retention.unpin((Objects.find(ids[i]))) end
 end
 
 --- Pins, on the row's behalf, those of the objects that exist. Returns their IDs.
@@ -92,7 +92,7 @@ function Retention.erase(row)
   if row.extra.history then Attempts.history:set(row.key, false) end
   if row.extra.logs then redis.call("UNLINK", Outputs.logsOf(row.key)) end
   Rows.specs:set(row.key, false)
-  Profiles.count(row.profile, row.state, -1)
+  Profiles.count(row.profile, row.state)
   Index.move(row, row.state)
 end
 

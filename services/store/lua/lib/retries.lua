@@ -43,8 +43,8 @@ local function moveProfile(row, order)
   local move = plannedMoves[plan]
   local id, text = move and string.sub(move, 1, Profiles.ID_LENGTH), move and string.sub(move, Profiles.ID_LENGTH + 1)
   if not move or not Deployments.serve({ [id] = text }) or Members.refuses(Profiles.ensure(id, text)) then return end
-  Profiles.count(row.profile, row.state, -1)
-  Profiles.count(id, row.state, 1)
+  Profiles.count(row.profile, row.state)
+  Profiles.count(id, nil, row.state)
   row.profile = id
 end
 

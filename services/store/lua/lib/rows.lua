@@ -18,7 +18,9 @@ Rows.KEEP = { RETAINED = 0, RELEASED = 1, EXPIRED = 2, DROPPED = 3 }
 Rows.KEY_LENGTH = 32
 
 local FORMAT = "<BBBBI4I2sssI4I4I4I4I3I3I4I6I6I6I6ss"
-local NO_EXTRA = {}
+--- The `extra` of most rows, so one comparison passes over every rare case.
+Rows.NO_EXTRA = {}
+local NO_EXTRA = Rows.NO_EXTRA
 
 local function decode(text, key)
   local state, wait, keep, child, chapter, place, head, profile, node, token, attempts, missing, pins, inputs, refs,
@@ -36,7 +38,8 @@ local function encode(row)
   local text = struct.pack(FORMAT, row.state, row.wait, row.keep, row.child, row.chapter, row.place, row.head,
     row.profile, row.node, row.token, row.attempts, row.missing, row.pins, row.inputs, row.refs, row.size,
     row.submittedAt, row.readyAt, row.startedAt, row.endedAt, row.watchers, row.waiters)
-  return next(row.extra) and text .. cmsgpack.pack(row.extra) or text
+  local extra = row.extra
+  return extra ~= NO_EXTRA and next(extra) and text .. cmsgpack.pack(extra) or text
 end
 
 local rows = Column.new("rows", decode, encode)
@@ -53,7 +56,7 @@ function Rows.peek(text)
 end
 
 function Rows.get(key)
-  return rows:get(key)
+  return rows.cache[key] or rows:get(key)
 end
 
 function Rows.preload(keys)

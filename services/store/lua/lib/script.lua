@@ -4,6 +4,7 @@
 -- namespace's key prefix) and some constants, and for each call INPUT (the decoded argument), NOW (Redis's clock, in ms)
 -- and MICROS. Nothing may be remembered from one call to the next: a module sets its variables in `Script.eachCall`.
 
+local sub = string.sub
 local resets = {}
 
 function Script.eachCall(reset)
@@ -27,12 +28,20 @@ function Script.callInSlices(command, key, items)
   end
 end
 
---- Splits IDs, or other words of one width, that were joined without a separator.
+local splits
+Script.eachCall(function() splits = {} end)
+
+--- Splits IDs, or other words of one width, that were joined without a separator. Do not change the list that it returns:
+--- a task's references and waiters are split at each step of a transition, so the steps share one.
 function Script.split(joined, width, first, last)
-  local words = {}
-  for position = first or 1, last or #joined / width do
-    words[#words + 1] = string.sub(joined, (position - 1) * width + 1, position * width)
-  end
+  local total = #joined / width
+  first, last = first or 1, last or total
+  local isWhole = first == 1 and last > total - 1
+  local words = isWhole and splits[joined]
+  if words and #words[1] == width then return words end
+  words = {}
+  for position = first, last do words[position - first + 1] = sub(joined, (position - 1) * width + 1, position * width) end
+  if isWhole and total >= 1 then splits[joined] = words end
   return words
 end
 

@@ -6,23 +6,37 @@
 -- A put has `id`, `text`, and may have `holds`.
 
 local KEEP = Rows.KEEP
+local NONE = {}
 
 local function hasValue(row)
   return row and row.keep ~= KEEP.DROPPED
 end
 
+--- `planned` has the earlier tasks of the submission by their keys, and `true` for the IDs that were found good.
 local function checkNeeds(task, planned)
   local count = math.min(#task.needs / Objects.ID_LENGTH, Dependencies.STEP)
   local ids = Script.split(task.needs, Objects.ID_LENGTH, 1, count)
-  if count > 4 then Objects.preload(ids) end
-  for _, id in ipairs(ids) do
-    local earlier = planned[string.sub(id, 9)]
-    local index = earlier and Objects.indexOf(string.sub(earlier.id, 1, 8), id)
-    if not planned[id] and not (index and index >= 0 and index < Profiles.get(earlier.profile).returns) then
-      local row = Objects.find(id)
-      if not hasValue(row) then return row and "expired" or "unknown", id end
+  for i = 1, count do
+    local id = ids[i]
+    if not planned[id] then
+      local earlier = planned[string.sub(id, 9)]
+      local index = earlier and Objects.indexOf(string.sub(earlier.id, 1, 8), id)
+      if not (index and index >= 0 and index < Profiles.get(earlier.profile).returns) then
+        local row = Objects.find(id)
+        if not hasValue(row) then return row and "expired" or "unknown", id end
+      end
+      planned[id] = true
     end
   end
+end
+
+--- Reads the rows that the tasks refer to, all at once.
+local function preloadNeeds(tasks)
+  local all = {}
+  for i = 1, #tasks do
+    if tasks[i].needs then Dependencies.collect(tasks[i].needs, all) end
+  end
+  Objects.preload(all)
 end
 
 --- Returns nothing for a task to record, else "duplicate" or the word for its refusal, with the ID at fault.
@@ -40,11 +54,11 @@ local function checkTask(task, key, planned, parent)
     local sameClass = Profiles.get(namesake.profile)["function"] == Profiles.get(task.profile)["function"]
     return "name-taken", sameClass and (namesake.id or Rows.id(namesake)) or nil
   end
-  for _, owned in ipairs(task.owns or {}) do
+  for _, owned in ipairs(task.owns or NONE) do
     if not hasValue(Rows.get(owned[1])) and not planned[owned[1]] and not Blobs.isAdoptable(owned[2]) then
       return "upload-gone"
     end
-    planned[owned[1]] = planned[owned[1]] or "upload"
+    planned[owned[1]] = true
   end
   if task.needs then
     local word, id = checkNeeds(task, planned)
@@ -74,7 +88,7 @@ local function create(task, key)
   if old and old.missing > 0 and task.needs then Dependencies.removeWaiter(key, task.needs) end
   local row = Rows.create(key, string.sub(task.id, 1, 8), task.profile, WAITING, #task.spec, task.extra)
   Rows.specs:set(key, task.spec)
-  Profiles.count(task.profile, WAITING, 1)
+  Profiles.count(task.profile, nil, WAITING)
   Index.add(row, task)
   Totals.add(row, "submitted")
   Events.record(row)
@@ -85,13 +99,16 @@ local function record(task, key, subscriber)
   local row = create(task, key)
   if task.watched then row.watchers = subscriber end
   if task.transient then row.keep = KEEP.RELEASED end
-  if row.extra.staged then row.pins = 1 end
-  if row.extra.key then Retention.keys:set(row.extra.key, key) end
   if Profiles.get(task.profile).group then Members.enrol(row) end
   if task.owns then own(row, task.owns) end
-  if task.extra then Deadlines.set(row) end
-  if row.extra.life then Actors.register(row) end
-  if row.extra.actor then Actors.admit(row, task.awaited > 0) end
+  local extra = task.extra
+  if extra then
+    if extra.staged then row.pins = row.pins + 1 end
+    if extra.key then Retention.keys:set(extra.key, key) end
+    Deadlines.set(row)
+    if extra.life then Actors.register(row) end
+    if extra.actor then Actors.admit(row, task.awaited > 0) end
+  end
   if task.needs then
     row.inputs, row.wait = task.inputs, WAIT.ARGUMENTS
     Dependencies.link(row, task.needs, task.awaited)
@@ -124,13 +141,15 @@ function Submissions.apply(submission, mode)
   for i, task in ipairs(tasks) do keys[i] = string.sub(task.id, 9) end
   for i, put in ipairs(puts) do keys[#tasks + i] = put.id end
   Rows.preload(keys)
+  preloadNeeds(tasks)
 
   local verdict, planned, refused = { tasks = {}, puts = {} }, {}, false
   for i, task in ipairs(tasks) do
     local word, id = checkTask(task, keys[i], planned, parent)
-    if word then verdict.tasks[#verdict.tasks + 1] = { i - 1, word, id } end
-    refused = refused or (word and word ~= "duplicate")
-    task.word = word
+    if word then
+      verdict.tasks[#verdict.tasks + 1], task.word = { i - 1, word, id }, word
+      refused = refused or word ~= "duplicate"
+    end
   end
   if mode == "check" or (refused and submission.atomic and mode ~= "force") then return verdict end
 
@@ -138,7 +157,7 @@ function Submissions.apply(submission, mode)
   local made = {}
   for i, task in ipairs(tasks) do
     if task.word == "duplicate" then
-      for _, owned in ipairs(task.owns or {}) do Blobs.reject(owned[2]) end
+      for _, owned in ipairs(task.owns or NONE) do Blobs.reject(owned[2]) end
       if parent and parent.extra.pulls and Retries.pull(Rows.get(keys[i]), parent) then made[#made + 1] = Rows.get(keys[i]) end
     elseif not task.word then
       made[#made + 1] = record(task, keys[i], submission.subscriber or INPUT.subscriber)

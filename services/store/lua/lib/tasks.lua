@@ -1,17 +1,19 @@
 -- A task's moves from state to state.
 
+local NO_EXTRA = Rows.NO_EXTRA
+
 function Tasks.move(row, state, wait)
-  if state ~= row.state then
-    if bit.band(LEGAL_MOVES[row.state], state) == 0 then
-      error("task " .. Rows.id(row) .. " cannot move from state " .. row.state .. " to " .. state)
+  local from = row.state
+  if state ~= from then
+    if bit.band(LEGAL_MOVES[from], state) == 0 then
+      error("task " .. Rows.id(row) .. " cannot move from state " .. from .. " to " .. state)
     end
-    if row.state == RUNNING and next(row.extra) then
+    if from == RUNNING and row.extra ~= NO_EXTRA then
       if row.extra.actor then Actors.landed(row) end
       Throttles.release(row)
     end
-    Profiles.count(row.profile, row.state, -1)
-    Profiles.count(row.profile, state, 1)
-    Index.move(row, row.state, state)
+    Profiles.count(row.profile, from, state)
+    Index.move(row, from, state)
     row.state = state
     Events.record(row)
   end
@@ -53,11 +55,14 @@ function Tasks.finish(row, state)
   Tasks.move(row, state)
   Totals.add(row, Totals.OF_STATE[state])
   row.endedAt = NOW
-  if row.extra.cacheKey then Cache.settle(row) end
-  if row.extra.life or row.extra.actor then Actors.settle(row) end
-  if row.extra.parent then Children.settle(row) end
-  if row.extra.group then Members.settle(row) end
-  if row.extra.owner then Owners.settle(row) end
+  local extra = row.extra
+  if extra ~= NO_EXTRA then
+    if extra.cacheKey then Cache.settle(row) end
+    if extra.life or extra.actor then Actors.settle(row) end
+    if extra.parent then Children.settle(row) end
+    if extra.group then Members.settle(row) end
+    if extra.owner then Owners.settle(row) end
+  end
   if row.refs > 0 then Dependencies.settle(row) end
   if row.waiters ~= "" then Dependencies.wakeWaiters(row) end
   if row.watchers ~= "" then Notices.ended(row) end
@@ -92,12 +97,14 @@ function Tasks.complete(row, texts, holds)
   for i = 1, #texts do
     local text = texts[i]
     Objects.values:set(Objects.field(row, i - 1), text)
-    if Blobs.adopt(text) then Routing.stored(row, text) end
     size = size + #text
-    local target = Objects.forwardTarget(text)
-    if target then
+    local kind = string.byte(text)
+    if kind == Objects.BLOB then
+      Blobs.adopt(text)
+      Routing.stored(row, text)
+    elseif kind == Objects.FORWARD then
       targets = targets or {}
-      targets[#targets + 1] = target
+      targets[#targets + 1] = Objects.forwardTarget(text)
     end
   end
   row.size = size
