@@ -54,7 +54,6 @@ function packExecutor() {
     format: "esm",
     platform: "node",
     target: "node20.19",
-    keepNames: true,
     sourcemap: true,
   });
   for (const name of packed) {

@@ -40,7 +40,8 @@ export class StandIn {
     const dead = () => {
       throw new Error("A stand-in lost its lease: the machine is too busy for this probe.");
     };
-    const ledger = { total: TOTAL, bundles: { reserved: {} }, holdings: () => [], offerSoon: () => this.free };
+    const ledger = { total: TOTAL, bundles: { reserved: {} }, holdings: () => [], ending: () => 0 };
+    Object.defineProperty(ledger, "offer", { get: () => this.free });
     this.committer = new Committer(store, { report, dead, hasNews: () => this.offerGrew });
     this.pullers = new Pullers(store, this.id, ledger as unknown as Ledger, report, () => this.lease.seen);
     this.lease = new Lease(

@@ -6,11 +6,16 @@ import type { Holding } from "../../core/scheduling/starvation.js";
 import type { StoredText } from "../../core/values/stored.js";
 import type { Progress } from "../../proto/gen/index.js";
 
+/** Work that is expected to take no longer is about to end, so the next batch may already be claimed. */
+export const QUICK_US = 35_000;
+
 /** A node's offer: what it has free, having seen its messages up to number `seen`. */
 export interface NodeReport {
   node: string;
   seen: number;
   free: Resources;
+  /** The CPU that quick batches hold. The node takes one more batch for each. */
+  ending?: number;
   /** Redis is too full for BullMQ to deliver, so the node takes backlogs by hand-off. */
   unticketed?: true;
   /** What it has kept out of `free` for placement groups, and what their tasks hold, by bundle. */

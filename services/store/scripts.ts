@@ -232,10 +232,7 @@ export interface Scripts extends OperationScripts, GroupScripts {
     },
     { dead: true } | { sequence: number; draining?: boolean; reserved?: Resources; queues: QueueNews[]; restMs: number }
   >;
-  claim: Script<
-    { ticket: string; report: NodeReport; spare?: Resources },
-    { claimed: number; sequence: number; left: boolean }
-  >;
+  claim: Script<{ ticket: string; report: NodeReport }, { claimed: number; sequence: number; left: boolean }>;
   commit: Script<{ report: NodeReport; outcomes: Outcome[]; closed: number[]; samples: Sample[] }, "ok" | "dead">;
   resync: Script<{ node: string; upTo: number; tokens: number[]; held: [string, number][] }, number[]>;
   drain: Script<{ node: string; idleMs?: number }, "ok" | "busy" | "unknown">;

@@ -10,7 +10,7 @@ const PREFIX = "tf:{default}:";
 const LASTING = [
   /^(format|maintained-at|owners-resumed-at|measures|unowned-blobs|group-turns|group-losses)$/,
   /^(deployments|current-version|version-records|version-history)$/,
-  /^(leases|nodes|offers|node-sizes|idle-nodes)$/,
+  /^(leases|nodes|offers|node-sizes|(soon-)?idle-nodes)$/,
   /^(samples:\d+|sampled|timings|counted-functions|timeline-nodes|index)$/,
   /^bull:[\w-]+:(meta|id|events|marker|stalled-check)$/,
 ];

@@ -2,10 +2,8 @@ import { BundleLedger } from "../../core/scheduling/bundle-ledger.js";
 import type { GpuDevices, GpuShare } from "../../core/scheduling/gpu-devices.js";
 import { minus, plus, type Resources } from "../../core/scheduling/resources.js";
 import type { Holding } from "../../core/scheduling/starvation.js";
+import { QUICK_US } from "../../services/store/node-protocol.js";
 import type { Work } from "./work.js";
-
-/** Work that is expected to take no longer is about to end, so the next batch may already be fetched. */
-const QUICK_US = 35_000;
 
 /** Who has which of a node's resources. */
 export class Ledger {
@@ -28,14 +26,14 @@ export class Ledger {
     this.free = this.offer = total;
   }
 
-  /** The offer as it will be when the quick work that is running has ended. */
-  offerSoon(): Resources {
-    let soon = this.offer;
+  /** The CPU of the quick work that is running, which will be free in a moment. */
+  ending(): number {
+    let cpu = 0;
     for (const [{ claim, overdue, sent, waiting }, held] of this.held) {
       const quick = claim.expectedUs > 0 && claim.expectedUs <= QUICK_US && sent && !overdue && waiting === 0;
-      if (quick && !claim.bundle) soon = plus(soon, held);
+      if (quick && !claim.bundle) cpu += held.cpu ?? 0;
     }
-    return soon;
+    return cpu;
   }
 
   holdings(): Holding[] {

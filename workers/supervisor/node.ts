@@ -134,6 +134,7 @@ export class Node {
       node: this.id,
       seen: this.lease.seen,
       free,
+      ending: this.draining ? 0 : this.scheduler.ledger.ending(),
       ...this.scheduler.ledger.bundles.report(),
     };
     const { usedBytes, ceilingBytes } = this.namespace.store.shard.memory;

@@ -1,4 +1,4 @@
-import { fits, minus, type Resources } from "../../core/scheduling/resources.js";
+import { fits, minus, plus, type Resources } from "../../core/scheduling/resources.js";
 import { attainable, STARVING_MS } from "../../core/scheduling/starvation.js";
 import { Bell } from "../../core/signals.js";
 import { DEFAULT_DEMAND, queueFor } from "../../core/tasks/profile.js";
@@ -93,16 +93,16 @@ export class Pullers {
     const { signal } = puller.stop;
     const feed = this.store.tickets.feed(name, this.node);
     signal.addEventListener("abort", () => feed.close());
-    const spare = () => this.available(this.ledger.offerSoon(), name);
+    const roomSoon = () => this.available(plus(this.ledger.offer, { cpu: this.ledger.ending() }), name);
     while (!signal.aborted) {
-      if (!fits(demand, spare())) {
+      if (!fits(demand, roomSoon())) {
         await bell.sleep(FORGET_MS, signal);
         continue;
       }
       try {
         const ticket = await feed.next();
         if (!ticket) continue;
-        const claim = this.store.run("claim", { ticket: ticket.id, report: this.report(name), spare: spare() });
+        const claim = this.store.run("claim", { ticket: ticket.id, report: this.report(name) });
         void ticket.discard();
         const { claimed, sequence, left } = await claim;
         if (claimed > 0) {

@@ -15,6 +15,8 @@ export interface Receiver {
 
 interface Waiter {
   id: ObjectId;
+  /** The key of its row. */
+  key: string;
   interest: Interest;
   /** The ID is known to be a return of the row that it is filed under. */
   verified: boolean;
@@ -22,10 +24,16 @@ interface Waiter {
 
 const READ_IDS = 1000;
 
+function each(waiters: Waiter | Set<Waiter> | undefined, visit: (waiter: Waiter) => void): void {
+  if (waiters instanceof Set) waiters.forEach(visit);
+  else if (waiters) visit(waiters);
+}
+
 /** Routes the store's notices of ended tasks to whoever in this process waits for them. */
 export class ResultHub {
   readonly subscriber = newSubscriberId();
-  private readonly waiters = new Map<string, Set<Waiter>>();
+  /** Nearly every row has one waiter, and a set for each would cost as much as all the rest. */
+  private readonly waiters = new Map<string, Waiter | Set<Waiter>>();
 
   private constructor(readonly store: NamespaceStore) {}
 
@@ -34,30 +42,29 @@ export class ResultHub {
     await store.listen<(string | false)[]>(hub.subscriber, {
       message: (notices) => hub.notify(notices),
       resumed: () => {
-        for (const waiters of hub.waiters.values()) for (const waiter of waiters) waiter.interest.missed(waiter.id);
+        for (const waiters of hub.waiters.values()) each(waiters, (waiter) => waiter.interest.missed(waiter.id));
       },
     });
     return hub;
   }
 
   file(waiter: Waiter): void {
-    const key = rowKey(waiter.id);
-    const waiters = this.waiters.get(key);
-    if (waiters) waiters.add(waiter);
-    else this.waiters.set(key, new Set<Waiter>().add(waiter));
+    const others = this.waiters.get(waiter.key);
+    if (others instanceof Set) others.add(waiter);
+    else this.waiters.set(waiter.key, others ? new Set([others, waiter]) : waiter);
   }
 
   unfile(waiter: Waiter): void {
-    const key = rowKey(waiter.id);
-    const waiters = this.waiters.get(key);
-    if (waiters?.delete(waiter) && waiters.size === 0) this.waiters.delete(key);
+    const waiters = this.waiters.get(waiter.key);
+    const isLast = waiters instanceof Set ? waiters.delete(waiter) && waiters.size === 0 : waiters === waiter;
+    if (isLast) this.waiters.delete(waiter.key);
   }
 
   /** `notices` has a row's key and then its value, or false, for each row. */
   private notify(notices: (string | false)[]): void {
     for (let at = 0; at < notices.length; at += 2) {
       const text = notices[at + 1] as StoredText | false;
-      for (const waiter of this.waiters.get(notices[at] as string) ?? []) waiter.interest.noticed(waiter, text);
+      each(this.waiters.get(notices[at] as string), (waiter) => waiter.interest.noticed(waiter, text));
     }
   }
 }
@@ -139,7 +146,7 @@ export class Interest {
 
   private file(id: ObjectId, verified: boolean): void {
     if (this.pending.has(id)) return;
-    const waiter = { id, interest: this, verified };
+    const waiter = { id, key: rowKey(id), interest: this, verified };
     this.pending.set(id, waiter);
     this.hub.file(waiter);
   }

@@ -59,7 +59,7 @@ end
 
 function Claims.grant(offer, batch)
   local rows, keys, tasks, profiles = batch.rows, {}, {}, {}
-  local token = Nodes.charge(offer, batch.profile.demand, batch.serial and 1 or #rows)
+  local token = Nodes.charge(offer, batch.profile.demand, batch.serial and 1 or #rows, batch.us > 0 and batch.us <= QUICK_US)
   for i = 1, #rows do keys[i] = rows[i].key end
   local specs = Rows.specs:read(keys)
   for i = 1, #rows do

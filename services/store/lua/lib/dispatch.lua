@@ -17,39 +17,39 @@ local function priorityElsewhere(queue, offer)
   return highest
 end
 
---- Claims batches for the node while they fit its offer. `spare` allows one more serial batch, which the node asks for
---- when what it runs is about to end. Returns how many tasks it claimed.
-function Dispatch.fill(queue, offer, spare)
+--- Claims batches for the node while they fit its offer. With `ahead`, also serial batches for the CPUs whose work is
+--- about to end. Returns how many tasks it claimed.
+function Dispatch.fill(queue, offer, ahead)
   local claimed, rival = 0, priorityElsewhere(queue, offer)
   local function room(profile)
     if (profile.priority or 0) < rival then return 0 end
     local count = Nodes.room(offer.free, profile.demand)
-    if count == 0 and spare and Nodes.room(spare, profile.demand) > 0 and Batches.isSerial(profile) then
-      return profile.crashRetries ~= 0 and 1 or 0, true
-    end
-    return count
+    if count > 0 or not ahead or profile.crashRetries == 0 or not Batches.isSerial(profile) then return count end
+    return math.min(1, Nodes.roomSoon(offer, profile.demand))
   end
   -- The budget of the script is spent on what it was called for; work that is left waits for a ticket.
   local floor = math.min(Script.budget, 1500) - 1500
   while queue.ready > 0 and Script.budget > floor do
     local lane = Lanes.next(queue, function(lane) return room(lane.profile) > 0 end)
     if not lane then break end
-    local count, usesSpare = room(lane.profile)
-    if usesSpare then spare = nil end
-    local batch = Batches.cut(lane, count)
+    local batch = Batches.cut(lane, room(lane.profile))
     if #batch.rows > 0 then Claims.grant(offer, batch) end
     claimed = claimed + #batch.rows
   end
   return claimed
 end
 
---- Whether the node should rather be pulling tickets that were issued before. The few tasks that are ready in `wanted`
---- itself need not wait for theirs: nested tasks would pay for a trip through BullMQ at every level.
-local function owesTickets(offer, backlogs, wanted)
-  if offer.unticketed then return false end
-  for _, queue in ipairs(backlogs) do
-    local isBacklog = queue.tickets > 0 and queue.ready > (queue.name == wanted.name and FEW_TASKS or 0)
-    if isBacklog and Nodes.room(offer.free, queue.demand) > 0 then return true end
+--- Whether work was waiting in the queue before this script, and is for the nodes that pull its tickets. A few tasks are
+--- not worth that: nested tasks would pay for a trip through BullMQ at every level.
+local function hasBacklog(queue)
+  return queue.tickets > 0 and Queues.readyBefore(queue) > FEW_TASKS
+end
+
+--- Whether the node should rather be pulling the tickets of another queue.
+local function owesTickets(offer, queue)
+  for _, other in ipairs(Queues.shared:all()) do
+    local waits = other.name ~= queue.name and other.tickets > 0 and other.ready > 0
+    if waits and Nodes.roomSoon(offer, other.demand) > 0 then return true end
   end
 end
 
@@ -58,15 +58,16 @@ local function handOff(queue)
     local offer = Nodes.standingOffer(queue.node)
     return offer and Dispatch.fill(queue, offer)
   end
-  local backlogs = Queues.shared:all()
-  local function try(node)
-    local offer = Nodes.standingOffer(node)
-    if offer and not owesTickets(offer, backlogs, queue) then Dispatch.fill(queue, offer) end
+  local isBacklog = hasBacklog(queue)
+  local function try(node, ahead)
+    local offer = queue.ready > 0 and Nodes.standingOffer(node)
+    if offer and (offer.unticketed or not (isBacklog or owesTickets(offer, queue))) then Dispatch.fill(queue, offer, ahead) end
   end
   if Nodes.caller then try(Nodes.caller) end
-  if queue.ready == 0 or queue.tickets > 0 then return end
-  for _, node in ipairs(Nodes.someIdle(8)) do
-    if queue.ready > 0 and node ~= Nodes.caller then try(node) end
+  -- A CPU that is free now goes before one that will be soon.
+  for _, set in ipairs(Nodes.SETS) do
+    if queue.ready == 0 or isBacklog then return end
+    for _, node in ipairs(Nodes.some(set, 8)) do try(node, set == Nodes.SOON) end
   end
 end
 
@@ -74,9 +75,9 @@ function Dispatch.run()
   Lanes.flush()
   Throttles.reopen()
   if Nodes.caller then Queues.open("node-" .. Nodes.caller) end
-  -- BullMQ's own scripts fail in a full Redis, and only finishing the backlog can make room.
+  -- BullMQ's own scripts fail in a full Redis, and then only hand-off can finish the backlog and make room.
   local caller = Nodes.caller and Nodes.offers:get(Nodes.caller)
-  if caller and (caller.idle or caller.unticketed) then
+  if caller and (caller.set or caller.unticketed) then
     for _, queue in ipairs(Queues.shared:all()) do
       if caller.unticketed or (queue.ready > 0 and queue.ready <= FEW_TASKS) then Queues.open(queue.name) end
     end

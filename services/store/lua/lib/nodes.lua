@@ -4,8 +4,9 @@
 -- when it made the offer, and the claims granted since are taken off.
 --   node, total, free, at
 --   sequence   the number of the last message to the node; a claim's token is its message's number
---   grants     [token, demand, count] for each claim that the node has not yet seen
---   idle       whether it is in the set of nodes with a free CPU
+--   ending     the CPU that quick batches hold, and so will be free in a moment, until `endingUntil`
+--   grants     [token, demand, count, ending] for each claim that the node has not yet seen
+--   set        which of Nodes.SETS it is in, if any
 -- and what bundles.lua keeps there.
 
 Nodes.LEASES = PREFIX .. "leases"
@@ -13,7 +14,9 @@ Nodes.LEASES = PREFIX .. "leases"
 Nodes.records = Column.packed("nodes")
 Nodes.offers = Column.packed("offers")
 
-local IDLE = PREFIX .. "idle-nodes"
+--- The nodes with a free CPU, and the others whose CPUs have nothing to do after the quick work that they run.
+Nodes.IDLE, Nodes.SOON = "idle-nodes", "soon-idle-nodes"
+Nodes.SETS = { Nodes.IDLE, Nodes.SOON }
 
 local offers = Nodes.offers
 -- The distinct totals of the nodes that take work, each with a count: few, however many nodes there are.
@@ -27,6 +30,12 @@ function Nodes.room(free, demand)
   local count = math.huge
   for name, amount in pairs(demand) do count = math.min(count, math.floor((free[name] or 0) / amount)) end
   return math.max(count, 0)
+end
+
+--- The same for what the node will have free in a moment.
+function Nodes.roomSoon(offer, demand)
+  local ending = NOW <= offer.endingUntil and offer.ending or 0
+  return Nodes.room(setmetatable({ cpu = (offer.free.cpu or 0) + ending }, { __index = offer.free }), demand)
 end
 
 function Nodes.isAlive(node)
@@ -44,8 +53,8 @@ function Nodes.standingOffer(node)
   return offer and NOW - offer.at <= OFFER_MS and offer
 end
 
-function Nodes.someIdle(count)
-  return redis.call("SRANDMEMBER", IDLE, count)
+function Nodes.some(set, count)
+  return redis.call("SRANDMEMBER", PREFIX .. set, count)
 end
 
 function Nodes.canHold(node, demand)
@@ -83,9 +92,13 @@ local function countSize(offer, change)
 end
 
 local function save(offer)
-  local idle = not offer.draining and (offer.free.cpu or 0) > 0
-  if idle ~= offer.idle then redis.call(idle and "SADD" or "SREM", IDLE, offer.node) end
-  offer.idle = idle
+  local cpu = offer.free.cpu or 0
+  local set = not offer.draining and (cpu > 0 and Nodes.IDLE or cpu + offer.ending > 0 and Nodes.SOON)
+  if set ~= offer.set then
+    if offer.set then redis.call("SREM", PREFIX .. offer.set, offer.node) end
+    if set then redis.call("SADD", PREFIX .. set, offer.node) end
+  end
+  offer.set = set
   offers:set(offer.node, offer)
 end
 Nodes.save = save
@@ -95,10 +108,15 @@ local function subtract(free, demand, count)
 end
 
 --- Takes a claim off the offer, and returns its token.
-function Nodes.charge(offer, demand, count)
+function Nodes.charge(offer, demand, count, isQuick)
   if offer.bundle then return Bundles.charge(offer, demand, count) end
+  local ending = isQuick and Nodes.room(offer.free, demand) > 0 and demand.cpu or 0
+  if ending > 0 then
+    offer.ending = (NOW <= offer.endingUntil and offer.ending or 0) + ending
+    offer.endingUntil = NOW + 2 * QUICK_US / 1000
+  end
   offer.sequence = offer.sequence + 1
-  offer.grants[#offer.grants + 1] = { offer.sequence, demand, count }
+  offer.grants[#offer.grants + 1] = { offer.sequence, demand, count, ending }
   subtract(offer.free, demand, count)
   save(offer)
   return offer.sequence
@@ -108,14 +126,15 @@ end
 function Nodes.report(report)
   local offer = offers:get(report.node)
   if not offer then return false end
-  local unseen = {}
+  local unseen, ending = {}, report.ending or 0
   for _, grant in ipairs(offer.grants) do
     if grant[1] > report.seen then
-      unseen[#unseen + 1] = grant
+      unseen[#unseen + 1], ending = grant, ending + grant[4]
       subtract(report.free, grant[2], grant[3])
     end
   end
   offer.grants, offer.free, offer.at = unseen, report.free, NOW
+  offer.ending, offer.endingUntil = ending, NOW + 2 * QUICK_US / 1000
   if report.withheld or offer.reserved or offer.used then Bundles.reconcile(offer, report) end
   save(offer)
   Nodes.caller, offer.unticketed = report.node, report.unticketed
@@ -138,7 +157,10 @@ function Nodes.revoke(row)
 end
 
 function Nodes.join(node, total, size)
-  local offer = { node = node, total = total, size = size, free = {}, at = NOW, sequence = 0, grants = {}, idle = false }
+  local offer = {
+    node = node, total = total, size = size, free = {}, at = NOW, sequence = 0, grants = {}, set = false,
+    ending = 0, endingUntil = 0,
+  }
   offers:set(node, offer)
   countSize(offer, 1)
   for _, queue in ipairs(Queues.shared:all()) do Queues.open(queue.name) end

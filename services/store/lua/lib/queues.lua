@@ -16,10 +16,10 @@ Queues.OUTBOX = PREFIX .. "outbox"
 Queues.shared = Column.packed("shared-queues")
 Queues.placed = Column.packed("node-queues")
 
-local open
+local open, readyAtOpen
 -- `Queues.issued` has the tickets that this call wrote, as [queue, ticket]; the caller adds them to BullMQ.
 -- `Queues.touched` has the queues that it has changed, in order.
-Script.eachCall(function() open, Queues.issued, Queues.touched = {}, {}, {} end)
+Script.eachCall(function() open, readyAtOpen, Queues.issued, Queues.touched = {}, {}, {}, {} end)
 
 local function columnOf(name)
   if string.sub(name, 1, 6) == "group-" then return Members.queuesOf(string.sub(name, 7, 46)) end
@@ -36,9 +36,14 @@ function Queues.open(name, blank)
     queue = blank
     queue.name, queue.ready, queue.tickets, queue.batch, queue.turn, queue.since = name, 0, 0, 1, 0, NOW
   end
-  open[name] = queue
+  open[name], readyAtOpen[name] = queue, queue.ready
   Queues.touched[#Queues.touched + 1] = queue
   return queue
+end
+
+--- How many entries an open queue had when this call began.
+function Queues.readyBefore(queue)
+  return readyAtOpen[queue.name]
 end
 
 function Queues.ofNode(node)

@@ -122,7 +122,7 @@ end
 local TAKE_BACK_MS = 400
 
 local function isWantedElsewhere(queue, demand)
-  for _, node in ipairs(Nodes.someIdle(8)) do
+  for _, node in ipairs(Nodes.some(Nodes.IDLE, 8)) do
     local offer = node ~= queue.node and Nodes.standingOffer(node)
     if offer and Nodes.room(offer.free, demand) > 0 then return true end
   end
