@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from "node:crypto";
+import { link, open, rm, stat } from "node:fs/promises";
 import { FleetError } from "../../core/errors.js";
-import { checkLimit, LIMITS } from "../../core/limits.js";
+import { CHUNK_BYTES, checkLimit, LIMITS } from "../../core/limits.js";
 import type { BlobPointer } from "../../core/values/stored.js";
 import type { Chunks } from "./blobs/blob-store.js";
 import type { NamespaceStore } from "./namespace-store.js";
@@ -48,6 +49,37 @@ export async function* readBlob(store: NamespaceStore, blob: BlobPointer): Async
     throw new FleetError("OBJECT_LOST", "Its bytes in the blob store are corrupt.");
   }
   if (held) yield held;
+}
+
+/**
+ * Gives a blob's own file a second name, which costs no copy, and checks its bytes. Returns when the file was last
+ * changed, or nothing if it is not a whole file on the disk of `path`; `readBlob` then gets it or says why not.
+ */
+export async function linkBlob(store: NamespaceStore, blob: BlobPointer, path: string): Promise<number | undefined> {
+  const source = store.store.blobs.fileOf?.(pathOf(store, blob.key));
+  if (!source) return undefined;
+  try {
+    await link(source, path);
+    const { mtimeMs } = await stat(path);
+    if ((await checksumOf(path)) === blob.sha256) return mtimeMs;
+  } catch {
+    // It is on another disk, or missing.
+  }
+  await rm(path, { force: true });
+  return undefined;
+}
+
+/** Reads into one buffer throughout: fresh memory costs as much as the hash does. */
+async function checksumOf(path: string): Promise<string> {
+  const [file, checksum, chunk] = [await open(path), createHash("sha256"), Buffer.allocUnsafeSlow(CHUNK_BYTES)];
+  try {
+    for (let read = await file.read(chunk); read.bytesRead > 0; read = await file.read(chunk)) {
+      checksum.update(chunk.subarray(0, read.bytesRead));
+    }
+    return checksum.digest("hex");
+  } finally {
+    await file.close();
+  }
 }
 
 /** Puts the right bytes back under a blob's key. */

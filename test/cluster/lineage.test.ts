@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { byRef, flush, free, get, placementGroup, put, type Ref, wait } from "taskfleet";
 import { expect, test } from "vitest";
 import { packer } from "../../services/store/packing.js";
 import { fetchFirstByte, firstByte, gatedLarge, held, large, linesOf, unsteady } from "../fixtures/faults.js";
-import { sharedFleet } from "../harness/fleet.js";
+import { ownFleet, sharedFleet } from "../harness/fleet.js";
 import { blobOf, failureOf, untilLogged } from "../harness/outcomes.js";
 import { until } from "../harness/until.js";
 
@@ -141,4 +141,14 @@ test.each<[string, () => Ref<Buffer> | Promise<Ref<Buffer>>, RegExp]>([
   const lost = { reason: "OBJECT_LOST", message: expect.stringMatching(message) };
   expect(await failureOf(object)).toMatchObject(lost);
   expect(await failureOf(firstByte.remote(object))).toMatchObject(lost);
+});
+
+test("a node shares a blob folder's file without a copy, and notices when it is overwritten", async () => {
+  const own = await ownFleet({ entry: "test/fixtures/faults.ts" });
+  const stored = await put(filled(4));
+  expect(await firstByte.run(stored)).toBe(4);
+  const path = await blobOf(own, stored);
+  expect(statSync(path).nlink).toBe(2);
+  writeFileSync(path, filled(9));
+  await expect(firstByte.run(stored)).rejects.toMatchObject({ reason: "OBJECT_LOST" });
 });

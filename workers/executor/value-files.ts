@@ -2,6 +2,7 @@
 import { closeSync, fstatSync, openSync, readSync, writeSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { FleetError } from "../../core/errors.js";
 import type { Encoded } from "../../core/values/codec.js";
 import { bytesOf, fromBytes } from "../../core/values/stored.js";
 import type { ValueFile } from "../link/messages.js";
@@ -35,7 +36,7 @@ export async function streamValueFile(chunks: AsyncIterable<Buffer>): Promise<Va
   return { path, encoding: "raw" };
 }
 
-export function readValueFile({ path, encoding }: ValueFile): Encoded {
+export function readValueFile({ path, encoding, mtimeMs }: ValueFile): Encoded {
   const fd = openSync(path, "r");
   try {
     const bytes = Buffer.allocUnsafeSlow(fstatSync(fd).size);
@@ -43,6 +44,9 @@ export function readValueFile({ path, encoding }: ValueFile): Encoded {
       const count = readSync(fd, bytes, at, Math.min(STEP_BYTES, bytes.length - at), at);
       if (count === 0) throw new Error(`${path} ended early.`);
       at += count;
+    }
+    if (mtimeMs && fstatSync(fd).mtimeMs !== mtimeMs) {
+      throw new FleetError("OBJECT_LOST", "A file in the blob folder was overwritten while a task was reading it.");
     }
     return fromBytes(encoding, bytes);
   } finally {

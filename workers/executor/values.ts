@@ -7,13 +7,13 @@ import { decodeValue, type Encoded, encodeValue, fillSlot, sizeOf } from "../../
 import { parseStored, type StoredText, storeForward, storeInline } from "../../core/values/stored.js";
 import { reviveHandle } from "../../sdk/handles.js";
 import { Ref } from "../../sdk/ref.js";
-import type { Done } from "../link/messages.js";
+import type { CachedFile, Done } from "../link/messages.js";
 import { readValueFile, writeValueFile } from "./value-files.js";
 
 /** What the tasks of one run can read: by object ID, stored texts; by SHA-256, the files of blobs. */
 export interface Inputs {
   texts: Map<string, StoredText>;
-  files: Record<string, string>;
+  files: Record<string, CachedFile>;
 }
 
 /** Decodes anew for each use, so a task that changes its argument changes no one else's. */
@@ -36,7 +36,7 @@ export function readInput(text: StoredText, { files }: Inputs): Encoded {
   const stored = parseStored(text);
   if (stored.kind === "failure") throw errorOf(stored.failure);
   if (stored.kind === "inline") return stored.value;
-  return readValueFile({ path: files[stored.blob.sha256] ?? "", encoding: stored.blob.encoding });
+  return readValueFile({ ...(files[stored.blob.sha256] as CachedFile), encoding: stored.blob.encoding });
 }
 
 export function encodeResults(result: unknown, returns: number): Pick<Done, "values" | "holds"> {

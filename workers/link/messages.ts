@@ -11,9 +11,14 @@ import type { ExecutorSpan } from "./spans.js";
 export const LINK_FD = 3;
 export const JOURNAL_FD = 4;
 
-/** A large value on its way to or from the blob store. */
-export interface ValueFile {
+export interface CachedFile {
   path: string;
+  /** For a file that the blob folder shares: when it was last changed, as of the check of its bytes. */
+  mtimeMs?: number;
+}
+
+/** A large value on its way to or from the blob store. */
+export interface ValueFile extends CachedFile {
   encoding: Encoded["encoding"];
 }
 
@@ -29,7 +34,7 @@ export interface Run {
   /** Object IDs and their stored texts, in turn. An input that is not here is the result of an earlier task of the run. */
   inputs: string[];
   /** By SHA-256: where the blobs among the inputs are. */
-  files: Record<string, string>;
+  files: Record<string, CachedFile>;
   /** By `monotonicMs`. Apart from the first, no task starts after this. */
   startBy: number;
   /** A waiting task keeps resources that the next would need. */

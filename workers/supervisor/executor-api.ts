@@ -151,8 +151,9 @@ export class ExecutorApi {
     this.cache.pin(sha256);
     try {
       await this.cache.fetch(namespace, id, stored.blob);
-      linkSync(this.cache.pathOf(sha256), path);
-      return { path, encoding };
+      const file = this.cache.fileOf(sha256);
+      linkSync(file.path, path);
+      return { ...file, path, encoding };
     } finally {
       this.cache.unpin(sha256);
     }

@@ -1,4 +1,4 @@
-import { createReadStream, mkdirSync, renameSync, rmSync } from "node:fs";
+import { createReadStream, mkdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -10,8 +10,8 @@ import { Turnstile } from "../../core/signals.js";
 import type { BlobPointer } from "../../core/values/stored.js";
 import type { Namespace } from "../../services/api/namespace.js";
 import { readOrRebuild } from "../../services/api/objects/rebuild.js";
-import { writeBlob } from "../../services/store/object-blobs.js";
-import type { ValueFile } from "../link/messages.js";
+import { linkBlob, writeBlob } from "../../services/store/object-blobs.js";
+import type { CachedFile, ValueFile } from "../link/messages.js";
 
 const RETRY_MS = 500;
 
@@ -19,8 +19,8 @@ const RETRY_MS = 500;
 export class ObjectCache {
   /** Bytes read from the blob store. */
   fetchedBytes = 0;
-  /** Sizes, in order of use. */
-  private readonly files = new Map<string, number>();
+  /** In order of use. One with `mtimeMs` is a blob folder's own file, under a second name. */
+  private readonly files = new Map<string, { sizeBytes: number; mtimeMs?: number }>();
   private readonly pins = new Map<string, number>();
   private readonly fetching = new Map<string, { done: Promise<void>; onLost: Set<() => void>; lost: boolean }>();
   /** The checksums of objects that have lately been here, by ID. */
@@ -35,11 +35,14 @@ export class ObjectCache {
     mkdirSync(folder);
   }
 
-  pathOf(sha256: string): string {
-    return join(this.folder, sha256);
+  fileOf(sha256: string): CachedFile {
+    return { path: this.pathOf(sha256), mtimeMs: this.files.get(sha256)?.mtimeMs };
   }
 
+  /** Forgets a blob folder's file that somebody has written to since it was checked. */
   has(sha256: string): boolean {
+    const mtimeMs = this.files.get(sha256)?.mtimeMs;
+    if (mtimeMs && statSync(this.pathOf(sha256), { throwIfNoEntry: false })?.mtimeMs !== mtimeMs) this.drop(sha256);
     return this.files.has(sha256);
   }
 
@@ -55,8 +58,8 @@ export class ObjectCache {
   /** A pinned object is not evicted, even if that puts the cache over its limit. It need not be here yet. */
   pin(sha256: string): void {
     this.pins.set(sha256, (this.pins.get(sha256) ?? 0) + 1);
-    const size = this.files.get(sha256);
-    if (size !== undefined && this.files.delete(sha256)) this.files.set(sha256, size);
+    const file = this.files.get(sha256);
+    if (file && this.files.delete(sha256)) this.files.set(sha256, file);
   }
 
   unpin(sha256: string): void {
@@ -77,9 +80,11 @@ export class ObjectCache {
       };
       const { closed } = namespace.store.store;
       const save = (chunks: AsyncIterable<Uint8Array>) => this.transfers.pass(() => this.save(blob, chunks));
-      started.done = patiently(closed, () => readOrRebuild(namespace, id, blob, closed, save, announceLoss)).finally(
-        () => this.fetching.delete(blob.key),
-      );
+      const copy = () => patiently(closed, () => readOrRebuild(namespace, id, blob, closed, save, announceLoss));
+      started.done = this.transfers
+        .pass(() => this.link(namespace, blob))
+        .then((isLinked) => (isLinked ? undefined : copy()))
+        .finally(() => this.fetching.delete(blob.key));
       this.fetching.set(blob.key, started);
       fetch = started;
     }
@@ -103,6 +108,19 @@ export class ObjectCache {
     }
   }
 
+  private pathOf(name: string): string {
+    return join(this.folder, name);
+  }
+
+  private async link({ store }: Namespace, blob: BlobPointer): Promise<boolean> {
+    const partial = this.pathOf(`${blob.key}.partial`);
+    const mtimeMs = await linkBlob(store, blob, partial);
+    if (mtimeMs === undefined) return false;
+    this.fetchedBytes += blob.sizeBytes;
+    this.keep(blob, partial, mtimeMs);
+    return true;
+  }
+
   private async save(blob: BlobPointer, chunks: AsyncIterable<Uint8Array>): Promise<void> {
     const partial = this.pathOf(`${blob.key}.partial`);
     try {
@@ -115,21 +133,24 @@ export class ObjectCache {
     this.keep(blob, partial);
   }
 
-  private keep({ sha256, sizeBytes }: BlobPointer, path: string): void {
+  private keep({ sha256, sizeBytes }: BlobPointer, path: string, mtimeMs?: number): void {
     renameSync(path, this.pathOf(sha256));
     if (!this.files.delete(sha256)) this.bytes += sizeBytes;
-    this.files.set(sha256, sizeBytes);
+    this.files.set(sha256, { sizeBytes, mtimeMs });
     this.evict();
   }
 
   private evict(): void {
-    for (const [sha256, size] of this.files) {
+    for (const sha256 of this.files.keys()) {
       if (this.bytes <= this.limitBytes) return;
-      if (this.pins.has(sha256)) continue;
-      this.files.delete(sha256);
-      this.bytes -= size;
-      rmSync(this.pathOf(sha256), { force: true });
+      if (!this.pins.has(sha256)) this.drop(sha256);
     }
+  }
+
+  private drop(sha256: string): void {
+    this.bytes -= this.files.get(sha256)?.sizeBytes ?? 0;
+    this.files.delete(sha256);
+    rmSync(this.pathOf(sha256), { force: true });
   }
 }
 

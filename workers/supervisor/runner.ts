@@ -143,7 +143,7 @@ export class Runner implements ExecutorListener {
     for (const { state, handle, claimed } of work.attempts) {
       if (state === "pending") tasks.push([handle, claimed[0], claimed[1], claimed[2], claimed[3]]);
     }
-    const files = Object.fromEntries([...work.blobs.values()].map(({ sha256 }) => [sha256, cache.pathOf(sha256)]));
+    const files = Object.fromEntries([...work.blobs.values()].map(({ sha256 }) => [sha256, cache.fileOf(sha256)]));
     const stopOnWait = Object.keys(work.demand).length > 1;
     const { inputs, claim } = work;
     const startBy = monotonicMs() + START_BY_MS;

@@ -16,6 +16,8 @@ export interface BlobStore {
    * unreachable store is UNAVAILABLE.
    */
   read(key: string): AsyncIterable<Uint8Array>;
+  /** Where the blob is, if this store keeps files. A file is replaced whole, never changed. */
+  fileOf?(key: string): string;
   /** Safe to repeat; also removes what an interrupted write of that key left behind. */
   remove(key: string): Promise<void>;
   /** Throws a clear FleetError if the store cannot be written and read. */

@@ -73,6 +73,11 @@ export class FolderStore implements BlobStore {
     }
   }
 
+  fileOf(key: string): string {
+    checkKey(key);
+    return join(this.#root, key);
+  }
+
   async remove(key: string): Promise<void> {
     checkKey(key);
     const prefix = partialPrefix(key);
