@@ -82,6 +82,10 @@ export class FleetError extends Error {
   }
 }
 
+export function invalid(message: string): FleetError {
+  return new FleetError("INVALID_ARGUMENT", message);
+}
+
 export function isReason(text: string): text is Reason {
   return Object.hasOwn(CODE_OF_REASON, text);
 }

@@ -1,4 +1,4 @@
-import { FleetError } from "../core/errors.js";
+import { FleetError, invalid } from "../core/errors.js";
 import { decodeValue } from "../core/values/codec.js";
 import { fromLiteral } from "../core/values/wire.js";
 import { ambient } from "./ambient.js";
@@ -83,12 +83,11 @@ export async function* map<Item>(
 }
 
 function checkMap(items: unknown, call: Call, window: number): void {
-  const refuse = (message: string) => new FleetError("INVALID_ARGUMENT", message);
   const isIterable = items instanceof Object && (Symbol.iterator in items || Symbol.asyncIterator in items);
-  if (!isIterable) throw refuse("map() takes an array, or any other iterable or async iterable.");
-  if (call.returns !== 1) throw refuse("map() takes a function with one return.");
-  if (call.key) throw refuse("Give the key to map() itself: on the function it would make all the items one task.");
-  if (!Number.isInteger(window) || window < 1) throw refuse(`window must be a whole number from 1, not ${window}.`);
+  if (!isIterable) throw invalid("map() takes an array, or any other iterable or async iterable.");
+  if (call.returns !== 1) throw invalid("map() takes a function with one return.");
+  if (call.key) throw invalid("Give the key to map() itself: on the function it would make all the items one task.");
+  if (!Number.isInteger(window) || window < 1) throw invalid(`window must be a whole number from 1, not ${window}.`);
 }
 
 /** What is wrong with the whole map, and not with one item. */

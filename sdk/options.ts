@@ -1,7 +1,7 @@
-import { FleetError, quote } from "../core/errors.js";
+import { checkOptionNames } from "../core/checks.js";
+import { FleetError } from "../core/errors.js";
 import { checkLimit, LIMITS } from "../core/limits.js";
 import { checkName } from "../core/names.js";
-import { didYouMean } from "../core/suggest.js";
 import { checkWeightAmounts } from "../core/tasks/flow.js";
 import { makeProfile } from "../core/tasks/profile.js";
 import { type Duration, parseDuration, parseSize, type Size } from "../core/units.js";
@@ -101,14 +101,13 @@ const CONVERTERS: Converters = {
   },
 };
 
+const NAMES = Object.keys(CONVERTERS);
+
 /** Checks the options as the gateway will, and converts them. Returns nothing if there are none to send. */
 export function toWireOptions(options: CallOptions): WireOptions | undefined {
+  checkOptionNames(options, NAMES, "A task");
   const wire: WireOptions = {};
   for (const [name, value] of Object.entries(options)) {
-    if (!Object.hasOwn(CONVERTERS, name)) {
-      const nearest = didYouMean(name, Object.keys(CONVERTERS));
-      throw new FleetError("INVALID_ARGUMENT", `There is no option ${quote(name)}.${nearest}`);
-    }
     if (value !== undefined) Object.assign(wire, CONVERTERS[name as keyof Converters](value as never));
   }
   const isEmpty = Object.keys(wire).length === 0;

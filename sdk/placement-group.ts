@@ -1,8 +1,8 @@
-import { FleetError, hasReason, quote } from "../core/errors.js";
+import { checkOptionNames } from "../core/checks.js";
+import { FleetError, hasReason } from "../core/errors.js";
 import { hashId, NIL_ID, randomTaskId } from "../core/ids.js";
 import { checkName } from "../core/names.js";
 import { checkStrategy, type GroupState, type Strategy, toBundles } from "../core/scheduling/groups.js";
-import { didYouMean } from "../core/suggest.js";
 import { type Duration, parseDuration } from "../core/units.js";
 import { HANDLE, type Handle } from "../core/values/handle.js";
 import type { CreateGroupRequest, Group } from "../proto/gen/index.js";
@@ -105,12 +105,8 @@ placementGroup.named = async (name: string): Promise<PlacementGroup> => {
 };
 
 function toRequest(bundles: readonly ResourceAmounts[], options: GroupOptions): CreateGroupRequest {
-  const { strategy = "PACK", name, detached, ...others } = options;
-  const [unknown] = Object.keys(others);
-  if (unknown !== undefined) {
-    const nearest = didYouMean(unknown, ["strategy", "name", "detached"]);
-    throw new FleetError("INVALID_ARGUMENT", `A placement group has no option ${quote(unknown)}.${nearest}`);
-  }
+  checkOptionNames(options, ["strategy", "name", "detached"], "A placement group");
+  const { strategy = "PACK", name, detached } = options;
   if (!Array.isArray(bundles) || !bundles.every((bundle) => typeof bundle === "object" && bundle !== null)) {
     throw new FleetError("INVALID_ARGUMENT", "placementGroup() takes a list of bundles, such as [{ cpu: 1 }].");
   }

@@ -1,5 +1,5 @@
-import { FleetError, quote } from "../core/errors.js";
-import { didYouMean } from "../core/suggest.js";
+import { checkOptionNames, isRecord } from "../core/checks.js";
+import { invalid } from "../core/errors.js";
 import type { RuntimeEnv as WireEnv } from "../proto/gen/index.js";
 
 /** What a task's process has around it. A child inherits it: `env` merges name by name, and the rest replaces. */
@@ -15,12 +15,11 @@ export interface RuntimeEnv {
 const FIELDS = ["env", "packages", "files"];
 
 export function toWireEnv(runtimeEnv: RuntimeEnv): WireEnv {
-  const refuse = (message: string) => new FleetError("INVALID_ARGUMENT", message);
-  if (!isRecord(runtimeEnv)) throw refuse("runtimeEnv must be an object with env, packages or files.");
+  if (!isRecord(runtimeEnv as unknown)) throw invalid("runtimeEnv must be an object with env, packages or files.");
+  checkOptionNames(runtimeEnv, FIELDS, "runtimeEnv");
   for (const [field, value] of Object.entries(runtimeEnv)) {
-    if (!FIELDS.includes(field)) throw refuse(`runtimeEnv has no field ${quote(field)}.${didYouMean(field, FIELDS)}`);
     if (value === undefined || isRecord(value) || (field === "files" && Array.isArray(value))) continue;
-    throw refuse(`runtimeEnv.${field} must be an object that maps names to text.`);
+    throw invalid(`runtimeEnv.${field} must be an object that maps names to text.`);
   }
   const { env, packages, files } = runtimeEnv;
   if (!Array.isArray(files)) return { env, packages, files: files as Record<string, string> | undefined };
@@ -35,8 +34,4 @@ export function overrideRuntimeEnv(base: RuntimeEnv, over: RuntimeEnv): RuntimeE
     packages: over.packages ?? base.packages,
     files: over.files ?? base.files,
   };
-}
-
-function isRecord(value: unknown): boolean {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

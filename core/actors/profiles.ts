@@ -1,5 +1,6 @@
 import type { FunctionInfo, TaskOptions } from "../../proto/gen/index.js";
-import { FleetError, quote } from "../errors.js";
+import { wholeNumber } from "../checks.js";
+import { FleetError, invalid, quote } from "../errors.js";
 import { checkName } from "../names.js";
 import { toUnits } from "../scheduling/resources.js";
 import { didYouMean } from "../suggest.js";
@@ -20,8 +21,6 @@ const NOT_FOR_ACTORS = [
   "rateLimits",
 ];
 
-const invalid = (message: string) => new FleetError("INVALID_ARGUMENT", message);
-
 function givenOptions(options: TaskOptions): string[] {
   const isEmpty = (value: unknown) =>
     value === undefined || (value instanceof Object && Object.keys(value).length === 0);
@@ -34,9 +33,7 @@ export function lifeProfile(name: string, version: string, options: TaskOptions)
   const stray = givenOptions(options).find((option) => NOT_FOR_ACTORS.includes(option));
   if (stray) throw invalid(`The option ${stray} is for tasks and calls, not for the actor ${quote(name)}.`);
   if (actorName !== undefined) checkName(actorName, "An actor's name");
-  if (!Number.isInteger(maxConcurrency) || maxConcurrency < 1 || maxConcurrency > MAX_CONCURRENCY) {
-    throw invalid(`maxConcurrency must be a whole number from 1 to ${MAX_CONCURRENCY}, not ${maxConcurrency}.`);
-  }
+  wholeNumber(maxConcurrency, "maxConcurrency", MAX_CONCURRENCY);
   if (!Number.isInteger(maxRestarts) || maxRestarts < -1) {
     throw invalid(`maxRestarts must be a whole number, or -1 for no limit, not ${maxRestarts}.`);
   }

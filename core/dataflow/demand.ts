@@ -1,7 +1,6 @@
-import { messageOf } from "../errors.js";
+import { invalid, messageOf } from "../errors.js";
 import { type Resources, toAmounts, toUnits } from "../scheduling/resources.js";
 import { formatSize, parseSize, type Size } from "../units.js";
-import { invalid } from "./graph.js";
 
 /** Resources as users write them. Any other name is a resource that workers declare, such as `gpu`. */
 export interface Demand {

@@ -1,4 +1,5 @@
-import { FleetError, quote } from "../errors.js";
+import { wholeNumber } from "../checks.js";
+import { invalid, quote } from "../errors.js";
 import type { Resources } from "../scheduling/resources.js";
 
 export type Mode = "BATCH" | "STREAMING";
@@ -54,17 +55,6 @@ export const MAX_PARALLELISM = 1024;
 
 export function describeEdge(edge: Edge): string {
   return `${edge.kind} edge ${quote(edge.from)} → ${quote(edge.to)}`;
-}
-
-export function invalid(message: string): FleetError {
-  return new FleetError("INVALID_ARGUMENT", message);
-}
-
-/** Returns `value` if it is a whole number in the range, and otherwise refuses it. */
-export function wholeNumber(value: number, what: string, most = Number.MAX_SAFE_INTEGER): number {
-  if (Number.isInteger(value) && value >= 1 && value <= most) return value;
-  const range = most === Number.MAX_SAFE_INTEGER ? "of at least 1" : `from 1 to ${most}`;
-  throw invalid(`${what} must be a whole number ${range}, not ${typeof value === "string" ? quote(value) : value}.`);
 }
 
 export function inputsOf<E extends Edge>(graph: Graph<Vertex, E>, name: string): E[] {

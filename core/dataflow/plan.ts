@@ -1,8 +1,8 @@
-import { quote } from "../errors.js";
+import { invalid, quote } from "../errors.js";
 import { didYouMean } from "../suggest.js";
 import { Board, type Constraints, type NodePlan, type PlanNode } from "./board.js";
 import { type Amounts, amountsOf } from "./demand.js";
-import { type Edge, type Graph, invalid, type Mode, type Vertex } from "./graph.js";
+import { type Edge, type Graph, type Mode, type Vertex } from "./graph.js";
 import { dataLocality, firstFit, followPlacements, type Link, type Placement, roundRobin } from "./schedulers.js";
 
 /** A graph as plain data. */

@@ -1,5 +1,4 @@
-import { quote } from "../errors.js";
-import { invalid } from "./graph.js";
+import { invalid, quote } from "../errors.js";
 
 /** Combines two values. It must be associative, and may change and return its first argument. */
 export type Reducer<T = unknown> = (a: T, b: T) => T;

@@ -1,11 +1,10 @@
-import { quote } from "../errors.js";
+import { invalid, quote } from "../errors.js";
 import type { Board } from "./board.js";
 import {
   EDGE_KINDS,
   type Graph,
   type InputLocation,
   inputsOf,
-  invalid,
   outputsOf,
   topologicalOrder,
   type Vertex,

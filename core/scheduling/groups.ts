@@ -1,7 +1,7 @@
 // What a placement group is, and what may be asked of one.
 import type { TaskOptions } from "../../proto/gen/index.js";
 import { ACTOR_SLOTS } from "../actors/slots.js";
-import { FleetError, quote } from "../errors.js";
+import { FleetError, invalid, quote } from "../errors.js";
 import { parseId } from "../ids.js";
 import { checkLimit, LIMITS } from "../limits.js";
 import { didYouMean } from "../suggest.js";
@@ -26,7 +26,6 @@ export function parseGroupId(id = ""): string {
 
 /** Checks the options that put a task in a group. Whether the group can hold it is for the store to say. */
 export function membershipOf({ groupId, bundle = ANY_BUNDLE, nodeId }: TaskOptions): Membership {
-  const invalid = (message: string) => new FleetError("INVALID_ARGUMENT", message);
   if (!Number.isInteger(bundle) || bundle < ANY_BUNDLE || bundle >= LIMITS.bundlesPerGroup) {
     throw invalid(`There is no bundle ${bundle}: give the index of one, or -1 for any.`);
   }

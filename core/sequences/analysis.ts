@@ -1,4 +1,4 @@
-import { FleetError, quote } from "../errors.js";
+import { invalid, quote } from "../errors.js";
 import { didYouMean } from "../suggest.js";
 import { type Call, describeCall, type Sequence, type Variable } from "./sequence.js";
 
@@ -183,8 +183,4 @@ class Pass<V> {
   #nearest(name: string): string {
     return didYouMean(name, [...this.#variables.keys()]);
   }
-}
-
-function invalid(message: string): FleetError {
-  return new FleetError("INVALID_ARGUMENT", message);
 }

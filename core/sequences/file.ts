@@ -1,5 +1,6 @@
 import { type Document, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml";
 import { z } from "zod";
+import { isRecord } from "../checks.js";
 import { FleetError, messageOf, quote } from "../errors.js";
 import { parseDuration, parseSize } from "../units.js";
 import { type Argument, parseMapper, type Sequence, type Variable } from "./sequence.js";
@@ -27,12 +28,8 @@ function checked<In, Out>(parse: (input: In) => Out) {
   };
 }
 
-function isMapping(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /** Anything but a mapping is short for `{ value: it }`. */
-const orValue = (given: unknown) => (isMapping(given) ? given : { value: given });
+const orValue = (given: unknown) => (isRecord(given) ? given : { value: given });
 const OBJECT_HINT = " To pass an object, write { value: { ... } }.";
 
 const name = z.string().min(1);
@@ -70,7 +67,7 @@ const file = fields({
   // A Map, because a variable may be called `__proto__`.
   variables: z
     .preprocess(
-      (given) => (isMapping(given) ? new Map(Object.entries(given)) : given),
+      (given) => (isRecord(given) ? new Map(Object.entries(given)) : given),
       z.map(name, z.preprocess(orValue, variable), "expected a mapping from names to values."),
     )
     .optional(),

@@ -1,6 +1,6 @@
 // Sequences and plans, to and from their proto messages.
 import type * as Wire from "../../proto/gen/index.js";
-import { FleetError } from "../errors.js";
+import { invalid } from "../errors.js";
 import { checkLimit, LIMITS } from "../limits.js";
 import type { EdgeKind } from "./analysis.js";
 import type { Plan } from "./plan.js";
@@ -46,10 +46,6 @@ function callFromWire(wire: Wire.SequenceCall, index: number): Call<Wire.Value> 
 /** The positions of the tasks that a sequence becomes are not the positions of its calls. */
 function refersToTask(value: Wire.Value): boolean {
   return Boolean(value.earlier) || (value.slots?.some((slot) => slot.earlier) ?? false);
-}
-
-function invalid(message: string): FleetError {
-  return new FleetError("INVALID_ARGUMENT", message);
 }
 
 const FIELD_OF_MODE = { IN: "input", OUT: "output", INOUT: "inout" } as const;

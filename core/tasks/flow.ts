@@ -1,6 +1,8 @@
 // Flow control: from a task's options to what its profile and its row must carry.
+
 import type { RateLimit, TaskOptions } from "../../proto/gen/index.js";
-import { FleetError, quote } from "../errors.js";
+import { wholeNumber } from "../checks.js";
+import { invalid, quote } from "../errors.js";
 import { checkLimit } from "../limits.js";
 import { checkName } from "../names.js";
 import { didYouMean } from "../suggest.js";
@@ -39,26 +41,19 @@ const LATEST_MS = Date.UTC(2200, 0);
 
 export const REQUESTS = "requests";
 
-const invalid = (message: string) => new FleetError("INVALID_ARGUMENT", message);
-
-function whole(value: number, least: number, most: number, what: string): number {
-  if (Number.isInteger(value) && value >= least && value <= most) return value;
-  throw invalid(`${what} must be a whole number from ${least} to ${most}, not ${value}.`);
-}
-
 export function flowProfile(name: string, options: TaskOptions): FlowProfile {
   const { priority, concurrency, concurrencyPerKey, rateLimits = [] } = options;
   checkLimit(rateLimits.length, MAX_RATE_LIMITS, "Rate limits on one function");
   const limits = rateLimits.map((limit) => rateLimit(name, limit));
-  if (concurrency !== undefined) limits.push({ scope: name, max: whole(concurrency, 1, 2 ** 31, "concurrency") });
+  if (concurrency !== undefined) limits.push({ scope: name, max: wholeNumber(concurrency, "concurrency", 2 ** 31) });
   if (concurrencyPerKey !== undefined) {
-    limits.push({ scope: name, max: whole(concurrencyPerKey, 1, 2 ** 31, "concurrencyPerKey"), perKey: true });
+    limits.push({ scope: name, max: wholeNumber(concurrencyPerKey, "concurrencyPerKey", 2 ** 31), perKey: true });
   }
   if (new Set(limits.map((limit) => JSON.stringify({ ...limit, max: 0 }))).size < limits.length) {
     throw invalid("Two rate limits have the same unit and period.");
   }
   return {
-    priority: priority ? whole(priority, -MAX_PRIORITY, MAX_PRIORITY, "priority") : undefined,
+    priority: priority ? wholeNumber(priority, "priority", MAX_PRIORITY, -MAX_PRIORITY) : undefined,
     limits: limits.length > 0 ? limits : undefined,
   };
 }
@@ -66,9 +61,9 @@ export function flowProfile(name: string, options: TaskOptions): FlowProfile {
 function rateLimit(name: string, { limit = 0, perMs = 0, unit, perKey, sharedAs }: RateLimit): Limit {
   return {
     scope: sharedAs ? checkName(sharedAs, "A rate limit's shared name") : name,
-    max: whole(limit, 1, MAX_COUNT, "A rate limit"),
+    max: wholeNumber(limit, "A rate limit", MAX_COUNT),
     perKey: perKey || undefined,
-    perMs: whole(perMs, 1, CENTURY_MS, "A rate limit's period, in milliseconds,"),
+    perMs: wholeNumber(perMs, "A rate limit's period, in milliseconds,", CENTURY_MS),
     unit: unit ? checkName(unit, "A rate limit's unit") : REQUESTS,
   };
 }
@@ -80,10 +75,10 @@ export function flowExtra(options: TaskOptions, limits: readonly Limit[] = []): 
   if (!isTimed && !limitKey && !fairnessKey && !weights && limits.length === 0) return undefined;
   if (startAtMs && startByMs && startByMs < startAtMs) throw invalid("startBy is earlier than startAt.");
   return {
-    delayMs: delayMs ? whole(delayMs, 0, CENTURY_MS, "delay") : undefined,
-    notBefore: startAtMs ? whole(startAtMs, 0, LATEST_MS, "startAt") : undefined,
-    startWithinMs: startWithinMs === undefined ? undefined : whole(startWithinMs, 0, CENTURY_MS, "startWithin"),
-    deadline: startByMs ? whole(startByMs, 0, LATEST_MS, "startBy") : undefined,
+    delayMs: delayMs ? wholeNumber(delayMs, "delay", CENTURY_MS, 0) : undefined,
+    notBefore: startAtMs ? wholeNumber(startAtMs, "startAt", LATEST_MS, 0) : undefined,
+    startWithinMs: startWithinMs === undefined ? undefined : wholeNumber(startWithinMs, "startWithin", CENTURY_MS, 0),
+    deadline: startByMs ? wholeNumber(startByMs, "startBy", LATEST_MS, 0) : undefined,
     limitKey: limitKey || fairnessKey ? checkName(limitKey || fairnessKey, "A limit key") : undefined,
     fairnessKey: limitKey && fairnessKey ? checkName(fairnessKey, "A fairness key") : undefined,
     weights: checkWeights(weights ?? {}, limits),
@@ -91,7 +86,8 @@ export function flowExtra(options: TaskOptions, limits: readonly Limit[] = []): 
 }
 
 export function checkWeightAmounts(weights: Readonly<Record<string, number>>): Record<string, number> {
-  for (const [unit, weight] of Object.entries(weights)) whole(weight, 0, MAX_COUNT, `The weight in ${quote(unit)}`);
+  for (const [unit, weight] of Object.entries(weights))
+    wholeNumber(weight, `The weight in ${quote(unit)}`, MAX_COUNT, 0);
   return { ...weights };
 }
 

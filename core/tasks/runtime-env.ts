@@ -1,6 +1,6 @@
 // Runtime environments: how they are checked, merged, kept and shown. No message here ever quotes a variable's value.
 import type { RuntimeEnv } from "../../proto/gen/index.js";
-import { FleetError, quote } from "../errors.js";
+import { invalid, quote } from "../errors.js";
 import { checkLimit, LIMITS } from "../limits.js";
 
 /** An environment as a profile holds it: opaque to the store's scripts, and to whatever prints a profile. */
@@ -15,8 +15,6 @@ const VARIABLE = /^(?!__proto__$)[A-Za-z_]\w*$/;
 const PACKAGE = /^(?:@[a-z0-9][\w.-]*\/)?[a-z0-9][\w.-]*$/i;
 /** A version, a range or a tag. npm takes what has a slash or a colon, or ends as an archive does, for a place. */
 const VERSION = /^(?!.*\.(?:tgz|tar|tar\.gz) *$)[\w^~<>=*][\w^~<>=*|.+ -]*$/i;
-
-const invalid = (message: string) => new FleetError("INVALID_ARGUMENT", message);
 
 export function checkRuntimeEnv({ env = {}, packages = {}, files = {}, paths = [] }: RuntimeEnv): void {
   const bytes = Buffer.byteLength(JSON.stringify([env, packages, files, paths]));

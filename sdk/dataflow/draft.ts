@@ -1,7 +1,7 @@
 import { type Demand, toResources } from "../../core/dataflow/demand.js";
 import type { EdgeRule } from "../../core/dataflow/edge-rule.js";
-import { type InputLocation, invalid, type Mode } from "../../core/dataflow/graph.js";
-import { quote } from "../../core/errors.js";
+import { type InputLocation, type Mode } from "../../core/dataflow/graph.js";
+import { invalid, quote } from "../../core/errors.js";
 import type { Work, WorkVertex } from "./blueprint.js";
 
 export interface VertexOptions {

@@ -1,8 +1,9 @@
+import { wholeNumber } from "../../core/checks.js";
 import type { EdgeRule, Partitioner } from "../../core/dataflow/edge-rule.js";
-import { EDGE_KINDS, type EdgeKind, invalid, wholeNumber } from "../../core/dataflow/graph.js";
+import { EDGE_KINDS, type EdgeKind } from "../../core/dataflow/graph.js";
 import { JOIN_KINDS, type JoinKind } from "../../core/dataflow/join.js";
 import { type Reduction, reducerOf } from "../../core/dataflow/reducers.js";
-import { quote } from "../../core/errors.js";
+import { invalid, quote } from "../../core/errors.js";
 import type { Ref } from "../ref.js";
 import type { Instance, Work } from "./blueprint.js";
 import { type Sink, type SinkFunction, sinkOf } from "./connectors/connector.js";

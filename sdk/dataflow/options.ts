@@ -1,8 +1,8 @@
+import { checkOptionNames, wholeNumber } from "../../core/checks.js";
 import { type Demand, toResources } from "../../core/dataflow/demand.js";
-import { invalid, MAX_PARALLELISM, type Mode, wholeNumber } from "../../core/dataflow/graph.js";
+import { MAX_PARALLELISM, type Mode } from "../../core/dataflow/graph.js";
 import { DEFAULT_LINK, type PlanOptions, type Scheduler } from "../../core/dataflow/plan.js";
-import { quote } from "../../core/errors.js";
-import { didYouMean } from "../../core/suggest.js";
+import { invalid, quote } from "../../core/errors.js";
 import { type Duration, parseDuration, parseSize, type Size } from "../../core/units.js";
 import type { FlowBuilder } from "./builder.js";
 
@@ -66,8 +66,7 @@ const NAMES = Object.keys({
 
 /** Checks the options, and fills in the defaults. */
 export function settingsOf(options: DataflowOptions): Settings {
-  const unknown = Object.keys(options).find((name) => !NAMES.includes(name));
-  if (unknown !== undefined) throw invalid(`A dataflow has no option ${quote(unknown)}.${didYouMean(unknown, NAMES)}`);
+  checkOptionNames(options, NAMES, "A dataflow");
   const { mode = "BATCH", network = {} } = options;
   if (mode !== "BATCH" && mode !== "STREAMING")
     throw invalid(`mode is BATCH or STREAMING, not ${quote(String(mode))}.`);

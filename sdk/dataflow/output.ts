@@ -1,4 +1,4 @@
-import { invalid } from "../../core/dataflow/graph.js";
+import { invalid } from "../../core/errors.js";
 import { isPlainObject } from "../../core/values/shapes.js";
 
 /** Stands, in what `build` returns, for the value that a sink will have when the run ends. */

@@ -1,5 +1,6 @@
+import { wholeNumber } from "../../core/checks.js";
 import type { WindowRule } from "../../core/dataflow/edge-rule.js";
-import { invalid, wholeNumber } from "../../core/dataflow/graph.js";
+import { invalid } from "../../core/errors.js";
 import { type Duration, parseDuration } from "../../core/units.js";
 
 export interface TimeWindow<T> {

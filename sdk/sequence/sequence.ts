@@ -1,11 +1,11 @@
-import { FleetError, hasReason, quote } from "../../core/errors.js";
+import { checkOptionNames } from "../../core/checks.js";
+import { FleetError, hasReason, invalid, quote } from "../../core/errors.js";
 import { checkLimit, LIMITS } from "../../core/limits.js";
 import { checkName } from "../../core/names.js";
 import type { Plan } from "../../core/sequences/plan.js";
 import * as core from "../../core/sequences/sequence.js";
 import { planFromWire, sequenceToWire } from "../../core/sequences/wire.js";
 import { Turnstile } from "../../core/signals.js";
-import { didYouMean } from "../../core/suggest.js";
 import { type Duration, parseDuration, parseSize } from "../../core/units.js";
 import { type Encoded, type EncodedValue, sizeOf } from "../../core/values/codec.js";
 import type { DiagramFormat, Value } from "../../proto/gen/index.js";
@@ -63,7 +63,7 @@ export class Sequence {
     initial?: T | Argument<T>,
     { size, ...traits }: VariableOptions = {},
   ): Variable<T, Name> {
-    checkKeys(traits, ["external", "scalar", "size"]);
+    checkOptionNames(traits, ["external", "scalar", "size"], "A variable");
     if (this.variables.has(checkName(name, "A variable's name")))
       throw invalid(`Variable ${quote(name)} is declared twice.`);
     const variable = new Variable<T, Name>(name);
@@ -121,7 +121,7 @@ export class Sequence {
   async submit<const Kept extends readonly Variable[] = Variable[]>(
     options: KeepOptions<Kept> = {},
   ): Promise<SequenceRun<ResultsOf<Kept>>> {
-    checkKeys(options, ["keep"]);
+    checkOptionNames(options, ["keep"], "submit()");
     return this.send(options.keep, false);
   }
 
@@ -130,7 +130,7 @@ export class Sequence {
     keep,
     ...options
   }: KeepOptions<Kept> & ResultOptions = {}): Promise<ResultsOf<Kept>> {
-    checkKeys(options, ["keep", "timeout", "signal", "onProgress"]);
+    checkOptionNames(options, ["keep", "timeout", "signal", "onProgress"], "run()");
     waitLimits(options).signal?.throwIfAborted();
     // A task may be retried and ask again, so its sequence's results are released only when it ends.
     const inTask = ambient.inExecutor;
@@ -197,15 +197,6 @@ export class Sequence {
 }
 
 export function sequence(options: SequenceOptions = {}): Sequence {
-  checkKeys(options, ["mapper", "conservative", "barrier"]);
+  checkOptionNames(options, ["mapper", "conservative", "barrier"], "A sequence");
   return new Sequence({ ...options, mapper: core.parseMapper(options.mapper ?? "AGENT") });
-}
-
-function checkKeys(options: object, known: string[]): void {
-  const unknown = Object.keys(options).find((key) => !known.includes(key));
-  if (unknown !== undefined) throw invalid(`There is no option ${quote(unknown)}.${didYouMean(unknown, known)}`);
-}
-
-function invalid(message: string): FleetError {
-  return new FleetError("INVALID_ARGUMENT", message);
 }

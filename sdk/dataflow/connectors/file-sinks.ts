@@ -2,8 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdir, open, readdir, rename, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { inspect } from "node:util";
-import { invalid } from "../../../core/dataflow/graph.js";
-import { FleetError, quote } from "../../../core/errors.js";
+import { FleetError, invalid, quote } from "../../../core/errors.js";
 import { encodeValue, toJsonText } from "../../../core/values/codec.js";
 import type { Sink } from "./connector.js";
 

@@ -1,7 +1,7 @@
 import { readdir, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { invalid, wholeNumber } from "../../../core/dataflow/graph.js";
-import { FleetError, messageOf, quote } from "../../../core/errors.js";
+import { wholeNumber } from "../../../core/checks.js";
+import { FleetError, invalid, messageOf, quote } from "../../../core/errors.js";
 import { parseSize, type Size } from "../../../core/units.js";
 import type { Source } from "./connector.js";
 import { type LineBlock, type LineFormat, malformed, readLines, type SizedFile } from "./line-reader.js";

@@ -1,4 +1,5 @@
-import { invalid, type Mode } from "../../../core/dataflow/graph.js";
+import { type Mode } from "../../../core/dataflow/graph.js";
+import { invalid } from "../../../core/errors.js";
 import { BATCH_SIZE } from "../operators.js";
 import type { Source } from "./connector.js";
 

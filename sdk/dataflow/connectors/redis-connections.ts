@@ -1,6 +1,5 @@
 import type { Redis } from "ioredis";
-import { invalid } from "../../../core/dataflow/graph.js";
-import { FleetError, messageOf } from "../../../core/errors.js";
+import { FleetError, invalid, messageOf } from "../../../core/errors.js";
 
 /** Connections to users' own Redis servers that the last epoch left for the next. */
 const idle = new Map<string, Map<Redis, NodeJS.Timeout>>();

@@ -1,5 +1,4 @@
-import { invalid } from "../../../core/dataflow/graph.js";
-import { quote } from "../../../core/errors.js";
+import { invalid, quote } from "../../../core/errors.js";
 import { defineField } from "../../../core/values/shapes.js";
 import type { Sink, Source } from "./connector.js";
 import { jsonOf } from "./file-sinks.js";

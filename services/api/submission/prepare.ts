@@ -1,7 +1,7 @@
 // From a task as a caller wrote it to the record that the submit script takes. No I/O.
 import type { Span } from "@opentelemetry/api";
 import { methodIdentity } from "../../../core/actors/profiles.js";
-import { FleetError } from "../../../core/errors.js";
+import { FleetError, invalid } from "../../../core/errors.js";
 import { hashId, NIL_ID, type ObjectId, parseId, putId, returnId, rowKey, type TaskId } from "../../../core/ids.js";
 import { checkLimit, LIMITS } from "../../../core/limits.js";
 import { checkName } from "../../../core/names.js";
@@ -53,8 +53,6 @@ export interface Origin {
 }
 
 const NO_SLOTS: readonly never[] = [];
-
-const invalid = (message: string) => new FleetError("INVALID_ARGUMENT", message);
 
 export function prepareTask(spec: TaskSpec, origin: Origin): PreparedTask {
   const name = spec.function ?? "";
