@@ -4,6 +4,7 @@ import { FleetError } from "../../core/errors.js";
 import { CHUNK_BYTES, checkLimit, LIMITS } from "../../core/limits.js";
 import type { BlobPointer } from "../../core/values/stored.js";
 import type { Chunks } from "./blobs/blob-store.js";
+import { redisNow } from "./clock.js";
 import type { NamespaceStore } from "./namespace-store.js";
 
 /** How long an upload may take and then wait to be named. */
@@ -89,12 +90,10 @@ export function restoreBlob(store: NamespaceStore, blob: BlobPointer, chunks: Ch
 
 /** Deletes some of the blobs that no row names. Returns whether there may be more. Safe from several processes. */
 export async function collectBlobs(store: NamespaceStore): Promise<boolean> {
-  const [seconds] = await store.redis.time();
+  const now = await redisNow(store);
   const unowned = store.key("unowned-blobs");
   // A failover could otherwise bring back a row whose blob is gone.
-  const keys = await store.shard.replicated((redis) =>
-    redis.zrangebyscore(unowned, 0, Number(seconds) * 1000, "LIMIT", 0, 64),
-  );
+  const keys = await store.shard.replicated((redis) => redis.zrangebyscore(unowned, 0, now, "LIMIT", 0, 64));
   // Asked second, so that these were garbage before any backup that is now starting.
   if (keys.length === 0 || (await store.store.keepsBlobs())) return false;
   await Promise.all(keys.map((key) => store.store.blobs.remove(pathOf(store, key))));

@@ -5,6 +5,7 @@ import { slices } from "../../core/slices.js";
 import type { Profile } from "../../core/tasks/profile.js";
 import type { StateBit } from "../../core/tasks/states.js";
 import type { StoredText } from "../../core/values/stored.js";
+import { redisNow } from "./clock.js";
 import { OFFER_MS } from "./lua-source.js";
 import type { NamespaceStore } from "./namespace-store.js";
 import type { NodeRecord } from "./node-protocol.js";
@@ -39,20 +40,19 @@ export async function readPacked<Value>(store: NamespaceStore, column: string): 
 
 /** Ordered by ID. */
 export async function liveNodes(store: NamespaceStore): Promise<LiveNode[]> {
-  const [records, offers, [seconds, micros]] = await Promise.all([
+  const [records, offers, now] = await Promise.all([
     readPacked<NodeRecord & { joinedAt: number; idle?: { since?: number } }>(store, "nodes"),
     readPacked<{ total: Resources; free: Resources; reserved?: Resources; draining?: boolean; at: number }>(
       store,
       "offers",
     ),
-    store.redis.time(),
+    redisNow(store),
   ]);
-  const now = Number(seconds) * 1000 + Number(micros) / 1000;
   const nodes = [...offers].flatMap(([id, { total, free, reserved = {}, draining = false, at }]) => {
     const stored = records.get(id);
     if (!stored) return [];
     const { idle: { since } = {}, ...record } = stored;
-    const idleMs = since === undefined ? undefined : Math.max(0, Math.floor(now - since));
+    const idleMs = since === undefined ? undefined : Math.max(0, now - since);
     return [{ ...record, id, total, free: { ...free }, reserved, draining, silent: now - at > OFFER_MS, idleMs }];
   });
   return nodes.sort((a, b) => (a.id < b.id ? -1 : 1));

@@ -1,5 +1,6 @@
 import { Packr } from "msgpackr";
 import type { Failure, Overlap, Schedule } from "../../proto/gen/index.js";
+import { redisNow } from "./clock.js";
 import type { NamespaceStore } from "./namespace-store.js";
 import { packer } from "./packing.js";
 import { readPacked } from "./queries.js";
@@ -36,8 +37,7 @@ export async function readSchedules(store: NamespaceStore): Promise<ScheduleReco
 
 /** The first schedules whose next tick is due within `aheadMs`. */
 export async function schedulesDueWithin(store: NamespaceStore, aheadMs: number): Promise<ScheduleRecord[]> {
-  const [seconds, micros] = await store.redis.time();
-  const dueBy = Number(seconds) * 1000 + Number(micros) / 1000 + aheadMs;
+  const dueBy = (await redisNow(store)) + aheadMs;
   const names = await store.redis.zrangebyscore(store.key("schedule-agenda"), "-inf", dueBy, "LIMIT", 0, 200);
   const records = names.length > 0 ? await store.redis.hmgetBuffer(store.key("schedules"), ...names) : [];
   return records.flatMap((data) => (data ? [packer.unpack(data) as ScheduleRecord] : []));

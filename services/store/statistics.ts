@@ -21,16 +21,6 @@ export interface SpanBlock {
 
 const PAGE = 60;
 
-/** Redis's clock, in microseconds since 1970. */
-export async function redisMicros(store: NamespaceStore): Promise<number> {
-  const [seconds, micros] = await store.redis.time();
-  return Number(seconds) * 1e6 + Number(micros);
-}
-
-export async function redisNow(store: NamespaceStore): Promise<number> {
-  return Math.floor((await redisMicros(store)) / 1000);
-}
-
 /** By function, since the namespace was made. */
 export async function totals(store: NamespaceStore): Promise<Map<string, Counters>> {
   const names = await store.redis.smembers(store.key("counted-functions"));

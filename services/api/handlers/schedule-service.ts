@@ -5,6 +5,7 @@ import { flowExtra } from "../../../core/tasks/flow.js";
 import { decodeValue, sizeOf } from "../../../core/values/codec.js";
 import { fromLiteral, toLiteral } from "../../../core/values/wire.js";
 import type { Overlap, PutScheduleRequest, PutScheduleResponse, Schedule, Value } from "../../../proto/gen/index.js";
+import { redisNow } from "../../store/clock.js";
 import { definitionOf, packDefinition, readSchedules, type ScheduleRecord } from "../../store/schedules.js";
 import type { CallContext } from "../namespace.js";
 import type { Handlers } from "./handler.js";
@@ -32,7 +33,7 @@ async function putSchedule(
   const { function: functionName = "", options, catchUp } = schedule;
   const name = checkName(schedule.name, "A schedule's name");
   const timetable = { cron: schedule.cron?.trim() ?? "", timeZone: schedule.timeZone || "UTC" };
-  const { now } = await namespace.store.run("due-schedules", {});
+  const now = await redisNow(namespace.store);
   checkTimetable(timetable, now);
   const resolved = (await namespace.catalog.refresh()).resolve(functionName, 0, options);
   flowExtra(resolved.options, resolved.profile.limits);

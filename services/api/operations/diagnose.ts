@@ -1,14 +1,15 @@
 // What `taskfleet doctor` checks.
+
 import { messageOf } from "../../../core/errors.js";
 import { formatDuration, formatSize } from "../../../core/units.js";
 import type { DiagnoseResponse, Finding } from "../../../proto/gen/index.js";
 import { VERSION } from "../../host/version.js";
+import { redisNow } from "../../store/clock.js";
 import { readInfo } from "../../store/connection.js";
 import { PRESSURE } from "../../store/memory.js";
 import type { NamespaceStore } from "../../store/namespace-store.js";
 import { currentVersion, type LiveNode, liveNodes } from "../../store/queries.js";
 import { checkSettings } from "../../store/settings.js";
-import { redisNow } from "../../store/statistics.js";
 
 type Result = [verdict: "OK" | "WARNING" | "PROBLEM", message: string];
 

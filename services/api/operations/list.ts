@@ -1,10 +1,10 @@
 import { FleetError } from "../../../core/errors.js";
 import { checkLimit } from "../../../core/limits.js";
 import type { ListTasksRequest, ListTasksResponse } from "../../../proto/gen/index.js";
+import { redisNow } from "../../store/clock.js";
 import type { NamespaceStore } from "../../store/namespace-store.js";
 import type { IndexPosition } from "../../store/operation-scripts.js";
 import { taskCounts } from "../../store/queries.js";
-import { redisNow } from "../../store/statistics.js";
 import { findTasks, queryOf } from "./search.js";
 import { summarizeTasks } from "./summaries.js";
 

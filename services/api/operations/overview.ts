@@ -2,9 +2,10 @@ import { activityOf, addCounters, type Counters, SERIES } from "../../../core/ac
 import { checkLimit } from "../../../core/limits.js";
 import { stateName } from "../../../core/tasks/states.js";
 import type { GetOverviewRequest, GetOverviewResponse, OverviewPoint } from "../../../proto/gen/index.js";
+import { redisNow } from "../../store/clock.js";
 import type { NamespaceStore } from "../../store/namespace-store.js";
 import { taskCounts } from "../../store/queries.js";
-import { redisNow, samples } from "../../store/statistics.js";
+import { samples } from "../../store/statistics.js";
 
 const DEFAULT_WINDOW_MS = 300_000;
 const LONGEST_WINDOW_MS = Math.max(...SERIES.map(([stepMs, length]) => stepMs * length));

@@ -5,8 +5,9 @@ import type {
   GetTimelineResponse,
   TimelineSpan,
 } from "../../../proto/gen/index.js";
+import { redisNow } from "../../store/clock.js";
 import type { NamespaceStore } from "../../store/namespace-store.js";
-import { busyNodes, endedSpans, redisNow, runningSpans, type SpanBlock } from "../../store/statistics.js";
+import { busyNodes, endedSpans, runningSpans, type SpanBlock } from "../../store/statistics.js";
 
 const DEFAULT_WINDOW_MS = 60_000;
 const LONGEST_WINDOW_MS = 3_600_000;
