@@ -1,5 +1,4 @@
 import { FleetError } from "../../../core/errors.js";
-import { rowKey } from "../../../core/ids.js";
 import { STATE } from "../../../core/tasks/states.js";
 import type { CancelTasksRequest, CancelTasksResponse } from "../../../proto/gen/index.js";
 import type { CallContext } from "../namespace.js";
@@ -10,7 +9,7 @@ import { getOverview } from "../operations/overview.js";
 import { retryTasks } from "../operations/retry.js";
 import { eachMatching, resolveId } from "../operations/search.js";
 import { getTimeline } from "../operations/timeline.js";
-import { staleAttempt } from "../submission/submit.js";
+import { cancelFound } from "../tasks/cancel.js";
 import type { Handlers } from "./handler.js";
 
 const UNFINISHED = STATE.WAITING | STATE.SCHEDULED | STATE.RUNNING;
@@ -33,13 +32,7 @@ async function cancelTasks(context: CallContext, { filter }: CancelTasksRequest)
   const { store } = context.namespace;
   let cancelled = 0;
   for await (const ids of eachMatching(store, { ...filter, stateMask }, context.signal)) {
-    for (let keys = ids.map(rowKey); keys.length > 0; ) {
-      const reply = await store.run("cancel", { keys, fence: context.task?.fence });
-      if ("stale" in reply) throw staleAttempt();
-      // One has ended and been erased since it was found.
-      keys = "unknown" in reply ? keys.toSpliced(reply.unknown, 1) : [];
-      if ("cancelled" in reply) cancelled += reply.cancelled;
-    }
+    cancelled += await cancelFound(context, ids);
   }
   return { cancelled };
 }

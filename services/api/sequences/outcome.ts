@@ -1,4 +1,5 @@
 // Following a run to its end, and ending it early.
+
 import { rowKey, type TaskId } from "../../../core/ids.js";
 import { describeCall } from "../../../core/sequences/sequence.js";
 import { slices } from "../../../core/slices.js";
@@ -8,7 +9,7 @@ import type { Failure, TaskState, WatchSequenceResponse } from "../../../proto/g
 import type { CallContext } from "../namespace.js";
 import { awaitAnswers, textOf } from "../objects/await.js";
 import type { Answer } from "../objects/result-hub.js";
-import { staleAttempt } from "../submission/submit.js";
+import { cancelFound } from "../tasks/cancel.js";
 import { describeTasks } from "../tasks/describe.js";
 import { parseChange, watchTasks } from "../tasks/watch.js";
 import type { Run } from "./run-record.js";
@@ -53,15 +54,10 @@ async function callsIn({ store }: CallContext["namespace"], { calls }: Run, acce
 }
 
 /** Returns whether any call was unfinished. */
-export async function cancelCalls({ namespace, task }: CallContext, run: Run): Promise<boolean> {
+export async function cancelCalls(context: CallContext, run: Run): Promise<boolean> {
   let cancelled = 0;
-  for (const ids of slices(await callsIn(namespace, run, (state) => !hasEnded(state)), 500)) {
-    while (ids.length > 0) {
-      const reply = await namespace.store.run("cancel", { keys: ids.map(rowKey), fence: task?.fence });
-      if ("stale" in reply) throw staleAttempt();
-      if ("unknown" in reply) ids.splice(reply.unknown, 1);
-      else [cancelled, ids.length] = [cancelled + reply.cancelled, 0];
-    }
+  for (const ids of slices(await callsIn(context.namespace, run, (state) => !hasEnded(state)), 500)) {
+    cancelled += await cancelFound(context, ids);
   }
   return cancelled > 0;
 }
