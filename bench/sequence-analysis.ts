@@ -1,10 +1,12 @@
 // How analysis, mapping and compilation grow with the number of calls. Needs no fleet.
 //   node --expose-gc dist/bench/sequence-analysis.js
+
 import { analyse } from "../core/sequences/analysis.js";
 import { compile } from "../core/sequences/compile.js";
 import { mapCalls } from "../core/sequences/mappers.js";
 import { durationRanks } from "../core/sequences/ranks.js";
 import type { Call, Sequence } from "../core/sequences/sequence.js";
+import { median } from "./measure.js";
 
 const WIDTH = 1000;
 const fleet = {
@@ -43,7 +45,7 @@ function medianMs(work: () => unknown): number {
     work();
     return performance.now() - start;
   });
-  return Math.round(times.sort((a, b) => a - b)[1] ?? 0);
+  return Math.round(median(times));
 }
 
 analyse(stencil(50_000)); // warms the compiler up

@@ -1,5 +1,6 @@
 // The flags of the commands that run servers, and what they mean. The servers themselves load only when one starts.
-import { availableParallelism, tmpdir, totalmem } from "node:os";
+
+import { availableParallelism, tmpdir } from "node:os";
 import type { Option } from "commander";
 import { ACTOR_SLOTS, DEFAULT_ACTOR_SLOTS } from "../core/actors/slots.js";
 import { FleetError, quote } from "../core/errors.js";
@@ -8,6 +9,7 @@ import { type Resources, toUnits } from "../core/scheduling/resources.js";
 import { parseSize } from "../core/units.js";
 import { DEFAULT_PORT } from "../sdk/transport/options.js";
 import type { LogLevel } from "../services/host/log.js";
+import { machineMemory } from "../services/host/machine-memory.js";
 import { durationFlag, flag, list, sizeFlag, toggle, wholeNumber } from "./flags.js";
 
 export interface StoreFlags {
@@ -129,6 +131,6 @@ export function totalResources({ cpus, resource = [] }: Pick<WorkerFlags, "cpus"
     }
     return [name, name === "memory" ? parseSize(amount, "memory") : Number(amount)] as const;
   });
-  const memory = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+  const memory = machineMemory();
   return toUnits({ cpu: cpus, memory, [ACTOR_SLOTS]: DEFAULT_ACTOR_SLOTS, ...Object.fromEntries(amounts) });
 }

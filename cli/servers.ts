@@ -3,8 +3,9 @@
 import { readFileSync } from "node:fs";
 import { DefaultPolicy } from "../core/scheduling/local-policy.js";
 import { readTlsFiles } from "../core/tls-files.js";
-import { cannotListen, type Gateway, joinAddress, startGateway } from "../services/gateway/gateway.js";
+import { type Gateway, startGateway } from "../services/gateway/gateway.js";
 import { startHttp } from "../services/gateway/http.js";
+import { cannotListen, joinAddress } from "../services/gateway/listening.js";
 import { createLog } from "../services/host/log.js";
 import { startTracing } from "../services/host/tracing.js";
 import { secretsIn } from "../services/store/redis-url.js";

@@ -38,7 +38,7 @@ export function addCounters(sums: Counters, counters: Counters): Counters {
   return sums;
 }
 
-export function percentilesOf(counters: Counters, timing: Timing): Percentiles | undefined {
+function percentilesOf(counters: Counters, timing: Timing): Percentiles | undefined {
   const buckets = bucketsOf(counters, timing);
   const count = buckets.reduce((sum, inBucket) => sum + inBucket, 0);
   if (count === 0) return undefined;

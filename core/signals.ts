@@ -9,7 +9,7 @@ export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal | unde
   });
 }
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** `setTimeout` for any length of time; Node's own fires at once past 24 days. Returns the function that cancels it. */
 export function after(delayMs: number, action: () => void): () => void {

@@ -44,7 +44,7 @@ export interface Order {
   note: string;
 }
 
-export const CUSTOMERS = 1_000_003;
+const CUSTOMERS = 1_000_003;
 
 /** JSON Lines of about 250 bytes, with the IDs 0, 1, 2 and so on. Returns how many. */
 export function writeOrders(path: string, bytes: number): number {

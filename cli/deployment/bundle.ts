@@ -3,6 +3,7 @@ import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type BuildFailure, build, type Message } from "esbuild";
 import { FleetError, messageOf } from "../../core/errors.js";
+import { printable } from "../terminal.js";
 import { fingerprint } from "./fingerprint.js";
 import { type ImportRules, Imports } from "./imports.js";
 import { projectOf } from "./installed-packages.js";
@@ -150,8 +151,4 @@ function describe({ text, location }: Message, project: string, sources: Sources
     .slice(from, from + MAX_LINE_SHOWN)
     .replaceAll("\t", " ");
   return `${location.file}:${location.line}:${column + 1}: ${text}\n  ${excerpt}\n  ${" ".repeat(column - from)}^`;
-}
-
-function printable(message: string): string {
-  return message.replace(/(?!\n)\p{Cc}/gu, "\ufffd");
 }

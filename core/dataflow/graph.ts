@@ -50,7 +50,7 @@ export const EDGE_KINDS = {
 
 export type EdgeKind = keyof typeof EDGE_KINDS;
 
-export const MAX_VERTICES = 256;
+const MAX_VERTICES = 256;
 export const MAX_PARALLELISM = 1024;
 
 export function describeEdge(edge: Edge): string {

@@ -61,7 +61,7 @@ function keep(graph: Graph, board: Board, earlier: Plan): void {
   }
 }
 
-export function outlineOf({ mode, vertices, edges }: Graph): Outline {
+function outlineOf({ mode, vertices, edges }: Graph): Outline {
   return {
     mode,
     vertices: vertices.map(({ name, role, parallelism, resources }) => ({

@@ -39,7 +39,7 @@ const CENTURY_MS = 100 * 365 * 86_400_000;
 /** The year 2200. A later time is a mistake of units. */
 const LATEST_MS = Date.UTC(2200, 0);
 
-export const REQUESTS = "requests";
+const REQUESTS = "requests";
 
 export function flowProfile(name: string, options: TaskOptions): FlowProfile {
   const { priority, concurrency, concurrencyPerKey, rateLimits = [] } = options;

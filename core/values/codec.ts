@@ -7,7 +7,7 @@ import { isPlainJson } from "./shapes.js";
 import type { Slot } from "./slots.js";
 
 export { HANDLE, type Handle } from "./handle.js";
-export { fillSlot, type Slot } from "./slots.js";
+export { fillSlot } from "./slots.js";
 
 export type Encoded = { encoding: "json"; data: string } | { encoding: "raw" | "cbor"; data: Uint8Array };
 

@@ -1,6 +1,7 @@
 import { inBatches } from "../../core/dataflow/footprint.js";
 import { receiverOf } from "../../core/dataflow/receiver.js";
 import { stageOf } from "../../core/dataflow/stages.js";
+import { slices } from "../../core/slices.js";
 import { blaming, placeOf } from "./blame.js";
 import { buildBlueprint } from "./builder.js";
 import { Chain, type ChainSetting } from "./chain.js";
@@ -103,13 +104,11 @@ async function readParcels(setting: ChainSetting, chain: Chain, inputs: Parcel[]
 
 async function feed({ host }: ChainSetting, chain: Chain, messages: Iterable<unknown>): Promise<void> {
   host.signal.throwIfAborted();
-  for (const batch of Array.isArray(messages) ? slices(messages) : inBatches(messages, BATCH_BYTES, BATCH_SIZE)) {
+  for (const batch of Array.isArray(messages)
+    ? slices(messages, BATCH_SIZE)
+    : inBatches(messages, BATCH_BYTES, BATCH_SIZE)) {
     await chain.push(batch);
   }
-}
-
-function* slices(messages: unknown[]): Generator<unknown[]> {
-  for (let at = 0; at < messages.length; at += BATCH_SIZE) yield messages.slice(at, at + BATCH_SIZE);
 }
 
 /** Without its undefined fields, a value can travel as JSON, which is quicker. */

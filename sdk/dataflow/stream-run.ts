@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Family } from "../../core/dataflow/family.js";
 import { quote } from "../../core/errors.js";
-import { unlessAborted } from "../../core/signals.js";
+import { LONGEST_TIMER_MS, unlessAborted } from "../../core/signals.js";
 import { blaming } from "./blame.js";
 import type { Blueprint } from "./blueprint.js";
 import type { Checkpoint, Delivery } from "./checkpoint.js";
@@ -12,8 +12,6 @@ import type { Receipt } from "./protocol.js";
 import { openStream } from "./stream-start.js";
 
 const REPLAN_MS = 2000;
-/** The longest delay that a timer takes. */
-const MAX_SLEEP_MS = 2 ** 31 - 1;
 
 /** Runs a stream from its checkpoint until its sources end, it fails, or the host's signal stops it. */
 export async function runStream(definition: Definition, args: unknown[], host: Host): Promise<unknown> {
@@ -116,7 +114,7 @@ class StreamRun {
     });
     const due = computed.then((receipts) => {
       const wakeAt = receipts.reduce((first, receipt) => Math.min(first, receipt.wakeAt ?? Infinity), Infinity);
-      return sleep(Math.max(0, Math.min(wakeAt - Date.now(), MAX_SLEEP_MS)), null, { signal });
+      return sleep(Math.max(0, Math.min(wakeAt - Date.now(), LONGEST_TIMER_MS)), null, { signal });
     });
     await this.unlessStopped(Promise.race([...waits, due])).finally(() => woken.abort());
   }

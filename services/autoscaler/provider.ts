@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
+import { signalGroup } from "../host/guard.js";
 
 /** Where workers come from. Each has a name, which it must join the fleet under. */
 export interface Provider {
@@ -33,7 +34,8 @@ export class ProgramProvider implements Provider {
     try {
       if (this.programs.stop) await succeeded(this.run(this.programs.stop, name, STOP_MS));
     } finally {
-      endGroup(this.starters.get(name));
+      const pid = this.starters.get(name)?.pid;
+      if (pid) signalGroup(pid, "SIGTERM");
     }
   }
 
@@ -51,12 +53,4 @@ export class ProgramProvider implements Provider {
 async function succeeded(child: ChildProcess): Promise<void> {
   const [code, signal] = (await once(child, "exit")) as [number | null, string | null];
   if (code !== 0) throw new Error(`it ended with ${signal ?? `code ${code}`}`);
-}
-
-function endGroup(child: ChildProcess | undefined): void {
-  try {
-    if (child?.pid) process.kill(-child.pid, "SIGTERM");
-  } catch {
-    // It has just ended.
-  }
 }

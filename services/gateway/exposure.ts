@@ -19,7 +19,7 @@ const LOOPBACK = new BlockList();
 LOOPBACK.addSubnet("127.0.0.0", 8);
 LOOPBACK.addAddress("::1", "ipv6");
 
-export async function isLoopback(host: string): Promise<boolean> {
+async function isLoopback(host: string): Promise<boolean> {
   const addresses = host === "" ? [] : await lookup(host, { all: true }).catch(() => []);
   if (addresses.length === 0) throw new FleetError("BAD_CONFIGURATION", `--host ${quote(host)} names no address.`);
   return addresses.every(({ address, family }) => LOOPBACK.check(address, family === 6 ? "ipv6" : "ipv4"));

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { logVerbosity, type Metadata, Server, setLogVerbosity } from "@grpc/grpc-js";
 import { HealthImplementation } from "grpc-health-check";
-import { FleetError, messageOf } from "../../core/errors.js";
+import { FleetError } from "../../core/errors.js";
 import { LIMITS } from "../../core/limits.js";
 import { PACKAGE } from "../../proto/load.js";
 import { handlersOf, SERVICE_NAMES } from "../api/handlers/index.js";
@@ -17,6 +17,7 @@ import { withCheckedRequests } from "./decoding.js";
 import { type Exposure, serverCredentials, startAuthenticator } from "./exposure.js";
 import { bind } from "./grpc-binding.js";
 import { startHttp } from "./http.js";
+import { cannotListen, joinAddress } from "./listening.js";
 import { startMetrics } from "./metrics/serve.js";
 import { OpenCalls } from "./open-calls.js";
 import { addReflection } from "./reflection.js";
@@ -134,18 +135,5 @@ function addHealth(server: Server): (serving: boolean) => void {
     for (const name of ["", ...SERVICE_NAMES.map((service) => `${PACKAGE}.${service}`)]) {
       health.setStatus(name, serving ? "SERVING" : "NOT_SERVING");
     }
-  };
-}
-
-export function joinAddress(host: string, port: number): string {
-  return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
-}
-
-export function cannotListen(address: string, flag: string): (error: unknown) => never {
-  return (error) => {
-    const cause = messageOf(error).includes("EADDRINUSE")
-      ? `the port is in use. Stop what uses it, or choose another with ${flag}.`
-      : messageOf(error);
-    throw new FleetError("BAD_CONFIGURATION", `Cannot listen on ${address}: ${cause}`);
   };
 }

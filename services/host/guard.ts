@@ -35,7 +35,7 @@ export function guard(pid: number, signal: "SIGTERM" | "SIGKILL"): () => void {
   };
 }
 
-function signalGroup(pid: number, signal: NodeJS.Signals): void {
+export function signalGroup(pid: number, signal: NodeJS.Signals): void {
   try {
     process.kill(-pid, signal);
   } catch {

@@ -12,7 +12,7 @@ import { until } from "./until.js";
 const DONE = 8;
 const DROPPED = 3;
 
-export function parseRow(key: string, data: Buffer) {
+function parseRow(key: string, data: Buffer) {
   let at = 0;
   const int = (bytes: number) => data.readUIntLE((at += bytes) - bytes, bytes);
   const text = () => data.toString("latin1", at, (at = data.indexOf(0, at) + 1) - 1);

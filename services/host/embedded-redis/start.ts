@@ -2,12 +2,12 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { FleetError, messageOf } from "../../../core/errors.js";
 import { guard } from "../guard.js";
+import { machineMemory } from "../machine-memory.js";
 import { ask } from "./ask.js";
 import { claimFolder } from "./claim.js";
 import { prepareFolder } from "./folder.js";
@@ -115,7 +115,7 @@ async function launch(
 }
 
 function spawnRedis(program: RedisProgram, folder: string, options: RedisOptions): ChildProcess {
-  const memoryBytes = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+  const memoryBytes = machineMemory();
   const args = [
     options.settingsFile ?? SETTINGS,
     ...["--port", "0", "--unixsocket", join(folder, SOCKET), "--unixsocketperm", "600"],
