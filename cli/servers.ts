@@ -10,7 +10,7 @@ import { createLog } from "../services/host/log.js";
 import { startTracing } from "../services/host/tracing.js";
 import { secretsIn } from "../services/store/redis-url.js";
 import { Store } from "../services/store/store.js";
-import { executorEnvironment } from "../workers/supervisor/environment.js";
+import { executorEnvironment } from "../workers/supervisor/environments/variables.js";
 import { startWorker, type Worker } from "../workers/supervisor/worker.js";
 import { type GatewayFlags, type StoreFlags, totalResources, type WorkerFlags } from "./server-flags.js";
 

@@ -8,10 +8,10 @@ import { VERSION } from "../../services/host/version.js";
 import { type NamespaceStore, newSubscriberId } from "../../services/store/namespace-store.js";
 import type { Claim, NodeReport, QueueNews } from "../../services/store/node-protocol.js";
 import { Store } from "../../services/store/store.js";
-import { Committer } from "../../workers/supervisor/committer.js";
+import type { Ledger } from "../../workers/supervisor/intake/ledger.js";
+import { Pullers } from "../../workers/supervisor/intake/pullers.js";
 import { Lease } from "../../workers/supervisor/lease.js";
-import type { Ledger } from "../../workers/supervisor/ledger.js";
-import { Pullers } from "../../workers/supervisor/pullers.js";
+import { Committer } from "../../workers/supervisor/outcomes/committer.js";
 
 const TOTAL = toUnits({ cpu: 2, memory: 2 ** 32 });
 const ONE_CPU = toUnits({ cpu: 1 });

@@ -1,4 +1,4 @@
-import { hashId, type KeyId, mix } from "./keys.js";
+import { hashKey, type KeyId, mix } from "./keys.js";
 
 /** A cell is three integers: the ID's number and kind, then 64 bits that are the ID or, for a long one, its hash. */
 const CELL = 3;
@@ -39,7 +39,7 @@ export class KeyIndex {
         low = (low << 8) | code;
       }
       kind = unpackable ? LONG : SHORT;
-      if (unpackable) low = hashId(id, SEED) | 0;
+      if (unpackable) low = hashKey(id, SEED) | 0;
     }
     const { cells, mask } = this;
     for (let cell = homeOf(low, high) & mask; ; cell = (cell + 1) & mask) {

@@ -29,7 +29,7 @@ export function compareIds(a: KeyId, b: KeyId): number {
 }
 
 /** FNV-1a with MurmurHash3's finaliser. Checkpoints depend on it: a change would move keys away from their state. */
-export function hashId(id: KeyId, seed = 0x811c9dc5 | 0): number {
+export function hashKey(id: KeyId, seed = 0x811c9dc5 | 0): number {
   let hash = seed;
   if (typeof id === "string") {
     for (let at = 0; at < id.length; at++) hash = Math.imul(hash ^ id.charCodeAt(at), FNV_PRIME);

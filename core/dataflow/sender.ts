@@ -2,7 +2,7 @@ import { inspect } from "node:util";
 import type { EdgeRule, Item, TimeWindowRule } from "./edge-rule.js";
 import { EDGE_KINDS } from "./graph.js";
 import { KeyTable } from "./key-table.js";
-import { hashId, keyId } from "./keys.js";
+import { hashKey, keyId } from "./keys.js";
 import { isLate, paneWidth, roundUp } from "./time-windows.js";
 
 export interface SenderSetting {
@@ -112,7 +112,7 @@ export class Sender {
   private route(by: unknown, item: unknown): void {
     const { lanes } = this.setting;
     const { partitioner } = this.edge;
-    const lane = partitioner ? partitioner(by, lanes) : lanes === 1 ? 0 : hashId(keyId(by)) % lanes;
+    const lane = partitioner ? partitioner(by, lanes) : lanes === 1 ? 0 : hashKey(keyId(by)) % lanes;
     if (!Number.isInteger(lane) || lane < 0 || lane >= lanes) {
       throw new RangeError(`The partitioner returned ${inspect(lane)}, not a whole number from 0 to ${lanes - 1}.`);
     }

@@ -5,10 +5,10 @@ import type { Stage } from "../../core/dataflow/stages.js";
 import type { Workspace } from "../../core/dataflow/workspace.js";
 import { blaming, placeOf } from "./blame.js";
 import type { Blueprint, Instance, WorkVertex } from "./blueprint.js";
+import { ChunkWriter } from "./chunk-writer.js";
 import type { SinkWriter } from "./connectors/connector.js";
 import type { InstanceHost, Stored } from "./host.js";
 import type { Forward } from "./operators.js";
-import { Outbox } from "./outbox.js";
 import type { Chunks, InstanceCall, InstanceState } from "./protocol.js";
 
 export interface ChainSetting {
@@ -110,16 +110,16 @@ export class Chain {
         };
       }
       case "result": {
-        const outbox = new Outbox(1, workspace.bufferBytes, host);
+        const chunker = new ChunkWriter(1, workspace.bufferBytes, host);
         const earlier = saved?.results.find(([owner]) => owner === name)?.[1].chunks ?? [];
         return {
           push: (messages) => {
-            for (const message of messages) outbox.add(0, message);
-            return outbox.store();
+            for (const message of messages) chunker.add(0, message);
+            return chunker.store();
           },
           close: async () => {
             const mayInline = work.as === "messages" && blueprint.mode === "BATCH";
-            for (const { chunks, tail } of await outbox.close(mayInline ? TAILS_BYTES : 0)) {
+            for (const { chunks, tail } of await chunker.close(mayInline ? TAILS_BYTES : 0)) {
               if (work.as === "messages") this.collected.push(...chunks);
               this.results.push([name, { chunks: [...earlier, ...chunks], tail }]);
             }
@@ -132,24 +132,24 @@ export class Chain {
   private exit(edge: EdgeRule, output: number): Forward {
     const { stage, call, saved, workspace, host } = this.setting;
     const lanes = stage.outputs[output]?.lanes ?? 1;
-    const outbox = new Outbox(lanes, workspace.bufferBytes, host);
+    const chunker = new ChunkWriter(lanes, workspace.bufferBytes, host);
     const sender = new Sender(edge, {
       index: call.index,
       lanes,
       bufferBytes: workspace.bufferBytes,
       now: call.now,
       newest: saved?.newest[output] ?? null,
-      deliver: (lane, item) => outbox.add(lane, item),
+      deliver: (lane, item) => chunker.add(lane, item),
     });
     return this.guarded(`${placeOf([edge.from], call.index)}, on the ${describeEdge(edge)}`, {
       push: (messages) => {
         sender.send(messages);
-        return outbox.store();
+        return chunker.store();
       },
       close: async () => {
         sender.flush();
         this.outputs[output] = {
-          lanes: await outbox.close(TAILS_BYTES / stage.head.parallelism),
+          lanes: await chunker.close(TAILS_BYTES / stage.head.parallelism),
           newest: sender.newest,
         };
       },

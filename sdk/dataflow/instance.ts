@@ -5,11 +5,11 @@ import { slices } from "../../core/slices.js";
 import { blaming, placeOf } from "./blame.js";
 import { buildBlueprint } from "./builder.js";
 import { Chain, type ChainSetting } from "./chain.js";
+import { unpack } from "./chunk-writer.js";
 import type { Source } from "./connectors/connector.js";
 import type { InstanceHost, Stored } from "./host.js";
 import { BATCH_SIZE } from "./operators.js";
 import { type Definition, settingsOf } from "./options.js";
-import { unpack } from "./outbox.js";
 import type { InstanceCall, InstanceReturns, InstanceState, Parcel, Receipt } from "./protocol.js";
 import { openScratch } from "./scratch.js";
 

@@ -13,17 +13,17 @@ import { PRESSURE } from "../../services/store/memory.js";
 import { newSubscriberId } from "../../services/store/namespace-store.js";
 import type { Claim, NodeMessage, NodeReport, QueueNews } from "../../services/store/node-protocol.js";
 import type { PutRecord } from "../../services/store/scripts.js";
-import { Activity } from "./activity.js";
-import { Attempts } from "./attempts.js";
-import { readUnreadInputs, shareInputs, worksOf } from "./claims.js";
-import { Committer } from "./committer.js";
-import { FailureLog } from "./failure-log.js";
+import type { WorkerCaches } from "./caches.js";
+import { Runner } from "./executors/runner.js";
+import { readUnreadInputs, shareInputs, worksOf } from "./intake/claims.js";
+import { LocalScheduler } from "./intake/local-scheduler.js";
+import { Pullers } from "./intake/pullers.js";
 import { Lease } from "./lease.js";
-import { LocalScheduler } from "./local-scheduler.js";
-import type { Premises } from "./premises.js";
-import { Pullers } from "./pullers.js";
-import { Runner } from "./runner.js";
-import { AttemptSpans } from "./tracing.js";
+import { Activity } from "./outcomes/activity.js";
+import { Attempts } from "./outcomes/attempts.js";
+import { Committer } from "./outcomes/committer.js";
+import { FailureLog } from "./outcomes/failure-log.js";
+import { AttemptSpans } from "./outcomes/tracing.js";
 import type { Attempt } from "./work.js";
 
 export interface NodeListener {
@@ -55,10 +55,10 @@ export class Node {
 
   constructor(
     private readonly namespace: Namespace,
-    private readonly premises: Premises,
+    private readonly caches: WorkerCaches,
     private readonly listener: NodeListener,
   ) {
-    const { options, cache } = premises;
+    const { options, cache } = caches;
     const { store } = namespace;
     const report = (forQueue?: string) => this.report(forQueue);
     const dead = () => this.die();
@@ -83,7 +83,7 @@ export class Node {
     });
     const { attempts, committer } = this;
     const changed = this.scheduler.update.bind(this.scheduler);
-    this.runner = new Runner({ ...premises, node: this.id, namespace, attempts, committer, changed });
+    this.runner = new Runner({ ...caches, node: this.id, namespace, attempts, committer, changed });
     this.pullers = new Pullers(store, this.id, this.scheduler.ledger, report, () => this.lease.seen);
     const record = () => {
       const holdings = condense(this.scheduler.ledger.holdings());
@@ -123,7 +123,7 @@ export class Node {
   async join(): Promise<void> {
     const message = (news: QueueNews) => this.pullers.serve(news);
     this.stopped.signal.addEventListener("abort", await this.namespace.store.overhear("queues", { message }));
-    await this.lease.join(this.premises.options.total);
+    await this.lease.join(this.caches.options.total);
     this.pullers.start();
   }
 
@@ -211,7 +211,7 @@ export class Node {
     this.stopped.abort();
     this.pullers.stop();
     for (const attempt of this.attempts.live.values()) this.revoke(attempt, FENCED);
-    setTimeout(() => this.runner.pool.close("its node lost its lease"), this.premises.options.killAfterMs);
+    setTimeout(() => this.runner.pool.close("its node lost its lease"), this.caches.options.killAfterMs);
     this.listener.dead();
   }
 }

@@ -1,19 +1,16 @@
 import { createReadStream, mkdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
-import { hasReason } from "../../core/errors.js";
 import type { ObjectId } from "../../core/ids.js";
 import { CHUNK_BYTES } from "../../core/limits.js";
 import { Turnstile } from "../../core/signals.js";
 import type { BlobPointer } from "../../core/values/stored.js";
 import type { Namespace } from "../../services/api/namespace.js";
 import { readOrRebuild } from "../../services/api/objects/rebuild.js";
+import { patiently } from "../../services/store/blobs/patiently.js";
 import { linkBlob, writeBlob } from "../../services/store/object-blobs.js";
 import type { CachedFile, ValueFile } from "../link/messages.js";
-
-const RETRY_MS = 500;
 
 /** The node's copies of large objects, as files named by their SHA-256. The least recently used go first. */
 export class ObjectCache {
@@ -151,17 +148,5 @@ export class ObjectCache {
     this.bytes -= this.files.get(sha256)?.sizeBytes ?? 0;
     this.files.delete(sha256);
     rmSync(this.pathOf(sha256), { force: true });
-  }
-}
-
-/** Waits out a blob store that is away or full. Neither is any task's fault. */
-export async function patiently<T>(signal: AbortSignal, action: () => Promise<T>): Promise<T> {
-  for (;;) {
-    try {
-      return await action();
-    } catch (error) {
-      if (!hasReason(error, "UNAVAILABLE", "STORE_FULL")) throw error;
-      await sleep(RETRY_MS, undefined, { signal });
-    }
   }
 }

@@ -5,8 +5,8 @@ import { type Profile, runsOnce } from "../../core/tasks/profile.js";
 import type { BlobPointer } from "../../core/values/stored.js";
 import type { Claim, ClaimedTask } from "../../services/store/node-protocol.js";
 import type { Interval } from "../link/messages.js";
-import type { ExecutorProcess } from "./executor-process.js";
-import type { Notes } from "./notes.js";
+import type { ExecutorProcess } from "./executors/process.js";
+import type { Notes } from "./outcomes/notes.js";
 
 let handles = 0;
 
@@ -74,7 +74,7 @@ export class Work implements LocalTask {
   sent = false;
   overdue = false;
   /** It is calls to an actor that is here. */
-  isGuest = false;
+  callsActor = false;
   /** For calls to an actor: resolves when the outcomes so far are in the committer's queue. */
   inOrder: Promise<void> | undefined;
   readonly claimedAtMs = Date.now();

@@ -1,8 +1,8 @@
 import { openNamespace } from "../../services/api/namespace.js";
 import type { Store } from "../../services/store/store.js";
+import { openCaches } from "./caches.js";
 import { Node } from "./node.js";
 import type { WorkerOptions } from "./options.js";
-import { openPremises } from "./premises.js";
 import { removeFolder } from "./scratch.js";
 
 export interface Worker {
@@ -20,12 +20,12 @@ export async function startWorker(store: Store, options: WorkerOptions, onDrain:
     report: () => (node.isStopped ? undefined : node.report()),
     submitted: (tasks, puts) => node.submitted(tasks, puts),
   });
-  const premises = openPremises(options);
-  process.on("exit", () => removeFolder(premises.scratch));
-  await premises.environments.follow(namespace.store);
+  const caches = openCaches(options);
+  process.on("exit", () => removeFolder(caches.scratch));
+  await caches.environments.follow(namespace.store);
 
   const join = () => {
-    node = new Node(namespace, premises, { dead: rejoin, drain: onDrain });
+    node = new Node(namespace, caches, { dead: rejoin, drain: onDrain });
     return node.join();
   };
   function rejoin(): void {

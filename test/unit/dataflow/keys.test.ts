@@ -1,14 +1,14 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { KeyIndex } from "../../../core/dataflow/key-index.js";
-import { compareIds, hashId, keyId } from "../../../core/dataflow/keys.js";
+import { compareIds, hashKey, keyId } from "../../../core/dataflow/keys.js";
 import { copyOf } from "../../../sdk/dataflow/scratch.js";
 
 const SEEDED = { seed: 3, numRuns: 500 };
 const compare = (a, b) => compareIds(keyId(a), keyId(b));
 
 test("hashes never change, since checkpoints depend on them", () => {
-  expect(["", "word", 42, null, [1, "a"], { a: 1n }].map((key) => hashId(keyId(key)))).toMatchInlineSnapshot(`
+  expect(["", "word", 42, null, [1, "a"], { a: 1n }].map((key) => hashKey(keyId(key)))).toMatchInlineSnapshot(`
     [
       2872998923,
       3956802879,
@@ -39,7 +39,7 @@ test("equal contents are one key, and look-alikes are not", () => {
     [new Set([1, 2]), new Set([2, 1])],
     [Buffer.from("a"), Uint8Array.of(97)],
   ]) {
-    expect([compare(a, b), hashId(keyId(a))]).toEqual([0, hashId(keyId(b))]);
+    expect([compare(a, b), hashKey(keyId(a))]).toEqual([0, hashKey(keyId(b))]);
   }
   const distinct = [
     ...[1, "1", 1n, true, "true", null, "null", undefined, Number.NaN, "", [], {}, [[]], [1], ["1"], new Date(1)],
@@ -71,7 +71,7 @@ test("keys of one kind sort in their natural order, alone and inside arrays", ()
 
 test("consecutive keys spread evenly", () => {
   const counts = Array(8).fill(0);
-  for (let key = 0; key < 8000; key++) counts[hashId(key * 8) % 8]++;
+  for (let key = 0; key < 8000; key++) counts[hashKey(key * 8) % 8]++;
   expect(Math.min(...counts)).toBeGreaterThan(900);
 });
 

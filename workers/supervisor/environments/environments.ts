@@ -6,7 +6,7 @@ import type { Profile } from "../../../core/tasks/profile.js";
 import { MODULE_FILE, mergeRuntimeEnvs, PACKAGES_FOLDER, unsealRuntimeEnv } from "../../../core/tasks/runtime-env.js";
 import type { Namespace } from "../../../services/api/namespace.js";
 import type { NamespaceStore } from "../../../services/store/namespace-store.js";
-import type { Launch } from "../executor-process.js";
+import type { Launch } from "../executors/process.js";
 import type { WorkerOptions } from "../options.js";
 import { writeFiles } from "./files.js";
 import { FolderCache, type HeldFolder } from "./folder-cache.js";

@@ -1,4 +1,5 @@
 // Puts a deployment's code and an environment's files in a folder.
+
 import { createReadStream } from "node:fs";
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
@@ -6,9 +7,9 @@ import { FleetError, hasReason, messageOf, quote } from "../../../core/errors.js
 import { checkFilePath, isWithin, MODULE_FILE } from "../../../core/tasks/runtime-env.js";
 import { blobFromProto } from "../../../core/values/stored.js";
 import type { Blob, Deployment, RuntimeEnv } from "../../../proto/gen/index.js";
+import { patiently } from "../../../services/store/blobs/patiently.js";
 import type { NamespaceStore } from "../../../services/store/namespace-store.js";
 import { readBlob } from "../../../services/store/object-blobs.js";
-import { patiently } from "../object-cache.js";
 
 export async function writeFiles(
   folder: string,

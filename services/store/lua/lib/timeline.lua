@@ -1,4 +1,4 @@
--- What a node's heartbeats say about its attempts (workers/supervisor/activity.ts).
+-- What a node's heartbeats say about its attempts (workers/supervisor/outcomes/activity.ts).
 
 Timeline.NODES = PREFIX .. "timeline-nodes"
 

@@ -1,4 +1,4 @@
-import { secretsIn } from "../../services/store/redis-url.js";
+import { secretsIn } from "../../../services/store/redis-url.js";
 
 /** The environment for executors: the worker's own, less what would let user code act as the worker. */
 export function executorEnvironment(

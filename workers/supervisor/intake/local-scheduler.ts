@@ -1,7 +1,7 @@
-import { failureOf } from "../../core/failure.js";
-import { ID_LENGTH, type ObjectId } from "../../core/ids.js";
-import type { GpuDevices } from "../../core/scheduling/gpu-devices.js";
-import { GuardedPolicy } from "../../core/scheduling/guarded-policy.js";
+import { failureOf } from "../../../core/failure.js";
+import { ID_LENGTH, type ObjectId } from "../../../core/ids.js";
+import type { GpuDevices } from "../../../core/scheduling/gpu-devices.js";
+import { GuardedPolicy } from "../../../core/scheduling/guarded-policy.js";
 import {
   DefaultPolicy,
   type Effect,
@@ -9,16 +9,16 @@ import {
   type LocalTask,
   type NodeEvent,
   type NodeView,
-} from "../../core/scheduling/local-policy.js";
-import { fits, type Resources } from "../../core/scheduling/resources.js";
-import { type BlobPointer, isBlob, parseBlob } from "../../core/values/stored.js";
-import type { Failure } from "../../proto/gen/index.js";
-import type { Namespace } from "../../services/api/namespace.js";
-import type { PreparedTask } from "../../services/api/submission/prepare.js";
-import type { PutRecord } from "../../services/store/scripts.js";
+} from "../../../core/scheduling/local-policy.js";
+import { fits, type Resources } from "../../../core/scheduling/resources.js";
+import { type BlobPointer, isBlob, parseBlob } from "../../../core/values/stored.js";
+import type { Failure } from "../../../proto/gen/index.js";
+import type { Namespace } from "../../../services/api/namespace.js";
+import type { PreparedTask } from "../../../services/api/submission/prepare.js";
+import type { PutRecord } from "../../../services/store/scripts.js";
+import type { ObjectCache } from "../object-cache.js";
+import type { Work } from "../work.js";
 import { Ledger } from "./ledger.js";
-import type { ObjectCache } from "./object-cache.js";
-import type { Work } from "./work.js";
 
 export interface SchedulerListener {
   start(work: Work): void;

@@ -1,4 +1,4 @@
-import type { Attempt, Work } from "./work.js";
+import type { Attempt, Work } from "../work.js";
 
 interface Resident {
   life: Attempt;
@@ -49,14 +49,14 @@ export class Residents {
     const resident = this.hostOf(work);
     if (!resident || resident.life.reported) return this.listener.giveBack(work);
     resident.calls++;
-    work.isGuest = true;
+    work.callsActor = true;
     if (resident.life.state === "waiting") this.listener.deliver(work, resident.life);
     else resident.early.push(work);
   }
 
   /** For any work that is over. */
   over(work: Work): void {
-    const resident = work.isGuest ? this.hostOf(work) : undefined;
+    const resident = work.callsActor ? this.hostOf(work) : undefined;
     if (resident && --resident.calls === 0) resident.idleSince = performance.now();
     if (!work.profile.actor) return;
     const key = this.keyOf(work.attempts[0] as Attempt);

@@ -1,13 +1,13 @@
 // From a claim, as the store sends it, to work that the local scheduler can take.
 import { LRUCache } from "lru-cache";
-import type { ObjectId } from "../../core/ids.js";
-import type { Profile } from "../../core/tasks/profile.js";
-import { inputsOf, parseSpec } from "../../core/tasks/stored-spec.js";
-import { isBlob, parseBlob, type StoredText } from "../../core/values/stored.js";
-import type { Namespace } from "../../services/api/namespace.js";
-import { awaitAnswers, textOf } from "../../services/api/objects/await.js";
-import type { Claim } from "../../services/store/node-protocol.js";
-import { Work } from "./work.js";
+import type { ObjectId } from "../../../core/ids.js";
+import type { Profile } from "../../../core/tasks/profile.js";
+import { inputsOf, parseSpec } from "../../../core/tasks/stored-spec.js";
+import { isBlob, parseBlob, type StoredText } from "../../../core/values/stored.js";
+import type { Namespace } from "../../../services/api/namespace.js";
+import { awaitAnswers, textOf } from "../../../services/api/objects/await.js";
+import type { Claim } from "../../../services/store/node-protocol.js";
+import { Work } from "../work.js";
 
 const profiles = new LRUCache<string, Profile>({ max: 1000, memoMethod: (text) => JSON.parse(text) as Profile });
 

@@ -1,7 +1,7 @@
-import type { LogEntry, Progress } from "../../proto/gen/index.js";
-import { PRESSURE } from "../../services/store/memory.js";
-import type { Outcome } from "../../services/store/node-protocol.js";
-import type { Shard } from "../../services/store/shard.js";
+import type { LogEntry, Progress } from "../../../proto/gen/index.js";
+import { PRESSURE } from "../../../services/store/memory.js";
+import type { Outcome } from "../../../services/store/node-protocol.js";
+import type { Shard } from "../../../services/store/shard.js";
 
 /** Log entries and progress wait this long for company, unless the attempt ends first. */
 const GATHER_MS = 50;

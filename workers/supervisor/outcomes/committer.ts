@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Turnstile } from "../../core/signals.js";
-import { bytesOf, parseStored, type StoredText, storeBlob } from "../../core/values/stored.js";
-import { PRESSURE } from "../../services/store/memory.js";
-import type { NamespaceStore } from "../../services/store/namespace-store.js";
-import type { NodeReport, Outcome, Sample } from "../../services/store/node-protocol.js";
-import { writeBlob } from "../../services/store/object-blobs.js";
+import { Turnstile } from "../../../core/signals.js";
+import { bytesOf, parseStored, type StoredText, storeBlob } from "../../../core/values/stored.js";
+import { PRESSURE } from "../../../services/store/memory.js";
+import type { NamespaceStore } from "../../../services/store/namespace-store.js";
+import type { NodeReport, Outcome, Sample } from "../../../services/store/node-protocol.js";
+import { writeBlob } from "../../../services/store/object-blobs.js";
 
 export interface CommitterListener {
   report(): NodeReport;

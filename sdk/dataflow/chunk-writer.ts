@@ -11,7 +11,7 @@ const MAX_CHUNK_BYTES = 8192 * KiB;
 const MIN_CHUNK_BYTES = 64 * KiB;
 
 /** Collects the messages of each lane, and stores them as objects as they fill up. */
-export class Outbox {
+export class ChunkWriter {
   private readonly lanes: Lane[];
   private readonly full: [Lane, unknown[]][] = [];
   private readonly chunkBytes: number;

@@ -1,14 +1,14 @@
 import { rmSync } from "node:fs";
-import { failureOf } from "../../core/failure.js";
-import { returnId } from "../../core/ids.js";
-import { isBlob, parseBlob, type StoredText, storeBlob } from "../../core/values/stored.js";
-import type { Namespace } from "../../services/api/namespace.js";
-import type { Done, Failed, ValueFile } from "../link/messages.js";
+import { failureOf } from "../../../core/failure.js";
+import { returnId } from "../../../core/ids.js";
+import { isBlob, parseBlob, type StoredText, storeBlob } from "../../../core/values/stored.js";
+import type { Namespace } from "../../../services/api/namespace.js";
+import type { Done, Failed, ValueFile } from "../../link/messages.js";
+import type { ExecutorProcess } from "../executors/process.js";
+import type { ObjectCache } from "../object-cache.js";
+import type { Attempt } from "../work.js";
 import { type Attempts, failedVerdict, type Verdict } from "./attempts.js";
 import type { Committer } from "./committer.js";
-import type { ExecutorProcess } from "./executor-process.js";
-import type { ObjectCache } from "./object-cache.js";
-import type { Attempt } from "./work.js";
 
 export interface EndingsContext {
   namespace: Namespace;

@@ -1,9 +1,9 @@
-import { fits, minus, plus, type Resources } from "../../core/scheduling/resources.js";
-import { attainable, STARVING_MS } from "../../core/scheduling/starvation.js";
-import { Bell } from "../../core/signals.js";
-import { DEFAULT_DEMAND, queueFor } from "../../core/tasks/profile.js";
-import type { NamespaceStore } from "../../services/store/namespace-store.js";
-import type { NodeReport, QueueNews } from "../../services/store/node-protocol.js";
+import { fits, minus, plus, type Resources } from "../../../core/scheduling/resources.js";
+import { attainable, STARVING_MS } from "../../../core/scheduling/starvation.js";
+import { Bell } from "../../../core/signals.js";
+import { DEFAULT_DEMAND, queueFor } from "../../../core/tasks/profile.js";
+import type { NamespaceStore } from "../../../services/store/namespace-store.js";
+import type { NodeReport, QueueNews } from "../../../services/store/node-protocol.js";
 import type { Ledger } from "./ledger.js";
 
 interface Puller {

@@ -3,14 +3,14 @@ import { closeSync, fstatSync, ftruncateSync, mkdtempSync, openSync, readSync } 
 import type { Socket } from "node:net";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { messageOf } from "../../core/errors.js";
-import { failureOf } from "../../core/failure.js";
-import { guard } from "../../services/host/guard.js";
-import { tracer } from "../../services/host/tracing.js";
-import { FrameReader, FrameWriter } from "../link/frames.js";
-import { type FromExecutor, LINK_FD, type ToExecutor } from "../link/messages.js";
-import { TRACE_FLAG } from "../link/spans.js";
-import type { Work } from "./work.js";
+import { messageOf } from "../../../core/errors.js";
+import { failureOf } from "../../../core/failure.js";
+import { guard } from "../../../services/host/guard.js";
+import { tracer } from "../../../services/host/tracing.js";
+import { FrameReader, FrameWriter } from "../../link/frames.js";
+import { type FromExecutor, LINK_FD, type ToExecutor } from "../../link/messages.js";
+import { TRACE_FLAG } from "../../link/spans.js";
+import type { Work } from "../work.js";
 
 export interface ExecutorListener {
   message(executor: ExecutorProcess, message: FromExecutor): void;
@@ -29,7 +29,7 @@ export interface Launch {
   release(): void;
 }
 
-const MAIN = fileURLToPath(new URL("../executor/main.js", import.meta.url));
+const MAIN = fileURLToPath(new URL("../../executor/main.js", import.meta.url));
 const LOAD_MS = 120_000;
 const JOURNAL_BYTES = 1024 * 1024;
 
@@ -42,7 +42,7 @@ export class ExecutorProcess {
   /** It gets no more work. */
   retired = false;
   /** Several durable actors share it. */
-  isHostel = false;
+  isShared = false;
   /** Why the supervisor killed it, if it did. */
   killedFor: string | undefined;
   /** Its last words, if an uncaught error ended it. */

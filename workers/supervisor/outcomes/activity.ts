@@ -1,6 +1,6 @@
-import { BUCKETS, bucketOf, type Counters } from "../../core/activity.js";
-import type { NodeActivity, Outcome, Span } from "../../services/store/node-protocol.js";
-import type { Attempt, Work } from "./work.js";
+import { BUCKETS, bucketOf, type Counters } from "../../../core/activity.js";
+import type { NodeActivity, Outcome, Span } from "../../../services/store/node-protocol.js";
+import type { Attempt, Work } from "../work.js";
 
 interface Histograms {
   wait: Uint32Array;

@@ -1,20 +1,20 @@
 import { linkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { FleetError } from "../../core/errors.js";
-import { failureOf } from "../../core/failure.js";
-import { parseId } from "../../core/ids.js";
-import { parseSpec } from "../../core/tasks/stored-spec.js";
-import { blobToProto, bytesOf } from "../../core/values/stored.js";
-import type { SessionRequest } from "../../proto/gen/index.js";
-import { handlerForTasks } from "../../services/api/handlers/index.js";
-import type { CallContext, Namespace } from "../../services/api/namespace.js";
-import { awaitValue } from "../../services/api/objects/await.js";
-import { Session } from "../../services/api/session.js";
-import type { ApiMessage, ApiRequest, ValueFile } from "../link/messages.js";
-import type { ExecutorProcess } from "./executor-process.js";
+import { FleetError } from "../../../core/errors.js";
+import { failureOf } from "../../../core/failure.js";
+import { parseId } from "../../../core/ids.js";
+import { parseSpec } from "../../../core/tasks/stored-spec.js";
+import { blobToProto, bytesOf } from "../../../core/values/stored.js";
+import type { SessionRequest } from "../../../proto/gen/index.js";
+import { handlerForTasks } from "../../../services/api/handlers/index.js";
+import type { CallContext, Namespace } from "../../../services/api/namespace.js";
+import { awaitValue } from "../../../services/api/objects/await.js";
+import { Session } from "../../../services/api/session.js";
+import type { ApiMessage, ApiRequest, ValueFile } from "../../link/messages.js";
+import type { ObjectCache } from "../object-cache.js";
+import type { Attempt } from "../work.js";
 import { ItemWriter } from "./item-writer.js";
-import type { ObjectCache } from "./object-cache.js";
-import type { Attempt } from "./work.js";
+import type { ExecutorProcess } from "./process.js";
 
 const OVER = new FleetError("ABORTED", "The call is over.");
 

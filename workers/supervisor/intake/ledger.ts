@@ -1,9 +1,9 @@
-import { BundleLedger } from "../../core/scheduling/bundle-ledger.js";
-import type { GpuDevices, GpuShare } from "../../core/scheduling/gpu-devices.js";
-import { minus, plus, type Resources } from "../../core/scheduling/resources.js";
-import type { Holding } from "../../core/scheduling/starvation.js";
-import { QUICK_US } from "../../services/store/node-protocol.js";
-import type { Work } from "./work.js";
+import { BundleLedger } from "../../../core/scheduling/bundle-ledger.js";
+import type { GpuDevices, GpuShare } from "../../../core/scheduling/gpu-devices.js";
+import { minus, plus, type Resources } from "../../../core/scheduling/resources.js";
+import type { Holding } from "../../../core/scheduling/starvation.js";
+import { QUICK_US } from "../../../services/store/node-protocol.js";
+import type { Work } from "../work.js";
 
 /** Who has which of a node's resources. */
 export class Ledger {

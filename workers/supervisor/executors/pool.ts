@@ -1,8 +1,8 @@
-import { chooseExecutor, executorBounds } from "../../core/scheduling/executor-choice.js";
-import { UNIT } from "../../core/scheduling/resources.js";
-import { type ExecutorListener, ExecutorProcess, type Launch } from "./executor-process.js";
-import type { WorkerOptions } from "./options.js";
-import type { Work } from "./work.js";
+import { chooseExecutor, executorBounds } from "../../../core/scheduling/executor-choice.js";
+import { UNIT } from "../../../core/scheduling/resources.js";
+import type { WorkerOptions } from "../options.js";
+import type { Work } from "../work.js";
+import { type ExecutorListener, ExecutorProcess, type Launch } from "./process.js";
 
 /** A node's executors. They start on demand, and stop when idle or grown too large. */
 export class ExecutorPool {
@@ -37,11 +37,11 @@ export class ExecutorPool {
   private houseActor(work: Work): ExecutorProcess {
     const { profile } = work;
     const ofPool = [...this.executors].filter((one) => one.pool === work.pool && one.killedFor === undefined);
-    const hostels = ofPool.filter((one) => one.isHostel).sort((a, b) => a.works.size - b.works.size);
-    if (profile.actor?.shares && hostels[0] && hostels.length >= this.bounds.soft) return hostels[0];
+    const shared = ofPool.filter((one) => one.isShared).sort((a, b) => a.works.size - b.works.size);
+    if (profile.actor?.shares && shared[0] && shared.length >= this.bounds.soft) return shared[0];
     const executor = ofPool.find((one) => !one.retired && one.works.size === 0) ?? this.start(work);
     executor.retired = true;
-    executor.isHostel = profile.actor?.shares ?? false;
+    executor.isShared = profile.actor?.shares ?? false;
     return executor;
   }
 

@@ -1,6 +1,6 @@
-import type { Blame } from "../../services/store/node-protocol.js";
-import type { ExecutorProcess } from "./executor-process.js";
-import type { Attempt } from "./work.js";
+import type { Blame } from "../../../services/store/node-protocol.js";
+import type { Attempt } from "../work.js";
+import type { ExecutorProcess } from "./process.js";
 
 /** What a dead executor means for each of its attempts: its share of the blame, or nothing if it never started. */
 export function apportionBlame(executor: ExecutorProcess): Map<Attempt, Blame | undefined> {
@@ -24,7 +24,7 @@ export function apportionBlame(executor: ExecutorProcess): Map<Attempt, Blame | 
   for (const attempt of started) {
     // An actor and its calls cannot be sent to run alone, so a share of the blame is a charge.
     const isActor = attempt.profile.actor !== undefined;
-    if ((isActor && !killed) || (attempt.work.isGuest && verdicts.get(attempt) === "suspect"))
+    if ((isActor && !killed) || (attempt.work.callsActor && verdicts.get(attempt) === "suspect"))
       verdicts.set(attempt, "charged");
   }
   return verdicts;

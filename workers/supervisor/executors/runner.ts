@@ -1,24 +1,24 @@
-import { after } from "../../core/signals.js";
-import { formatDuration } from "../../core/units.js";
-import type { Failure } from "../../proto/gen/index.js";
-import type { Namespace } from "../../services/api/namespace.js";
-import { tracer } from "../../services/host/tracing.js";
-import { type ApiMessage, type FromExecutor, monotonicMs, type RunTask } from "../link/messages.js";
-import type { Attempts } from "./attempts.js";
-import type { Committer } from "./committer.js";
+import { after } from "../../../core/signals.js";
+import { formatDuration } from "../../../core/units.js";
+import type { Failure } from "../../../proto/gen/index.js";
+import type { Namespace } from "../../../services/api/namespace.js";
+import { tracer } from "../../../services/host/tracing.js";
+import { type ApiMessage, type FromExecutor, monotonicMs, type RunTask } from "../../link/messages.js";
+import type { WorkerCaches } from "../caches.js";
+import type { Attempts } from "../outcomes/attempts.js";
+import type { Committer } from "../outcomes/committer.js";
+import { Endings } from "../outcomes/endings.js";
+import { Notes } from "../outcomes/notes.js";
+import { relaySpan } from "../outcomes/tracing.js";
+import { removeFolder } from "../scratch.js";
+import type { Attempt, Work } from "../work.js";
+import { ExecutorApi } from "./api.js";
 import { apportionBlame } from "./crash.js";
-import { Endings } from "./endings.js";
-import { ExecutorApi } from "./executor-api.js";
-import { ExecutorPool } from "./executor-pool.js";
-import type { ExecutorListener, ExecutorProcess } from "./executor-process.js";
-import { Notes } from "./notes.js";
-import type { Premises } from "./premises.js";
+import { ExecutorPool } from "./pool.js";
+import type { ExecutorListener, ExecutorProcess } from "./process.js";
 import { Residents } from "./residents.js";
-import { removeFolder } from "./scratch.js";
-import { relaySpan } from "./tracing.js";
-import type { Attempt, Work } from "./work.js";
 
-export interface RunnerContext extends Premises {
+export interface RunnerContext extends WorkerCaches {
   node: string;
   namespace: Namespace;
   attempts: Attempts;
@@ -78,7 +78,7 @@ export class Runner implements ExecutorListener {
     const { executor, sent } = attempt.work;
     if (attempt.state === "ended") return;
     if (!executor || !sent) return this.end(attempt);
-    if (attempt.profile.actor && !executor.isHostel) return executor.kill("its actor was killed");
+    if (attempt.profile.actor && !executor.isShared) return executor.kill("its actor was killed");
     executor.send({ kind: "abort", attempt: attempt.handle, failure });
     attempt.cancelTimer?.();
     attempt.cancelTimer = after(this.context.options.killAfterMs, () => {
@@ -257,7 +257,7 @@ export class Runner implements ExecutorListener {
     if (work.isOver) {
       clearTimeout(this.deadlines.get(work));
       this.deadlines.delete(work);
-      if (work.isGuest || work.profile.actor) this.residents.over(work);
+      if (work.callsActor || work.profile.actor) this.residents.over(work);
       if (work.executor) this.pool.release(work, work.executor);
     } else this.startClock(work.current);
     if (work.active === 0) this.context.changed(work);

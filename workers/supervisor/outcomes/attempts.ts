@@ -1,12 +1,12 @@
-import { backoffMs } from "../../core/tasks/backoff.js";
-import { storeFailure } from "../../core/values/stored.js";
-import type { Failure } from "../../proto/gen/index.js";
-import type { Blame, Outcome } from "../../services/store/node-protocol.js";
+import { backoffMs } from "../../../core/tasks/backoff.js";
+import { storeFailure } from "../../../core/values/stored.js";
+import type { Failure } from "../../../proto/gen/index.js";
+import type { Blame, Outcome } from "../../../services/store/node-protocol.js";
+import type { Attempt, Work } from "../work.js";
 import type { Activity } from "./activity.js";
 import type { Committer } from "./committer.js";
 import type { FailureLog } from "./failure-log.js";
 import type { AttemptSpans } from "./tracing.js";
-import type { Attempt, Work } from "./work.js";
 
 export type Verdict = Omit<Outcome, "key" | "token">;
 

@@ -1,7 +1,7 @@
-import { parseSpec } from "../../core/tasks/stored-spec.js";
-import { parseFailure, type StoredText } from "../../core/values/stored.js";
-import { type Logger, traceFields } from "../../services/host/log.js";
-import type { Attempt } from "./work.js";
+import { parseSpec } from "../../../core/tasks/stored-spec.js";
+import { parseFailure, type StoredText } from "../../../core/values/stored.js";
+import { type Logger, traceFields } from "../../../services/host/log.js";
+import type { Attempt } from "../work.js";
 
 const LINES_A_SECOND = 20;
 

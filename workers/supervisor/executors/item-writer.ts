@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { FleetError } from "../../core/errors.js";
-import { hashId, instanceId } from "../../core/ids.js";
-import { storeBlob } from "../../core/values/stored.js";
-import type { Namespace } from "../../services/api/namespace.js";
-import { staleAttempt } from "../../services/api/submission/submit.js";
-import { PRESSURE } from "../../services/store/memory.js";
-import type { Fence, PutRecord } from "../../services/store/scripts.js";
-import type { ItemRequest } from "../link/messages.js";
-import type { ObjectCache } from "./object-cache.js";
-import type { Attempt } from "./work.js";
+import { FleetError } from "../../../core/errors.js";
+import { hashId, instanceId } from "../../../core/ids.js";
+import { storeBlob } from "../../../core/values/stored.js";
+import type { Namespace } from "../../../services/api/namespace.js";
+import { staleAttempt } from "../../../services/api/submission/submit.js";
+import { PRESSURE } from "../../../services/store/memory.js";
+import type { Fence, PutRecord } from "../../../services/store/scripts.js";
+import type { ItemRequest } from "../../link/messages.js";
+import type { ObjectCache } from "../object-cache.js";
+import type { Attempt } from "../work.js";
 
 const ITEMS_PER_SCRIPT = 500;
 const BYTES_PER_SCRIPT = 1024 * 1024;

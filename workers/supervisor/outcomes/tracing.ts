@@ -1,14 +1,14 @@
 // The spans of a task on its node. They are written when an attempt has ended, from the times that it left behind.
 import type { Span } from "@opentelemetry/api";
-import { inputsOf, parseSpec, type StoredSpec } from "../../core/tasks/stored-spec.js";
-import { attemptContext, isSampled, parseTraceparent, type TraceContext } from "../../core/trace-context.js";
-import { parseFailure } from "../../core/values/stored.js";
-import type { Failure } from "../../proto/gen/index.js";
-import type { Tracer } from "../../services/host/tracing-sdk.js";
-import type { NamespaceStore } from "../../services/store/namespace-store.js";
-import type { Outcome } from "../../services/store/node-protocol.js";
-import type { ExecutorSpan } from "../link/spans.js";
-import type { Attempt } from "./work.js";
+import { inputsOf, parseSpec, type StoredSpec } from "../../../core/tasks/stored-spec.js";
+import { attemptContext, isSampled, parseTraceparent, type TraceContext } from "../../../core/trace-context.js";
+import { parseFailure } from "../../../core/values/stored.js";
+import type { Failure } from "../../../proto/gen/index.js";
+import type { Tracer } from "../../../services/host/tracing-sdk.js";
+import type { NamespaceStore } from "../../../services/store/namespace-store.js";
+import type { Outcome } from "../../../services/store/node-protocol.js";
+import type { ExecutorSpan } from "../../link/spans.js";
+import type { Attempt } from "../work.js";
 
 /** SpanStatusCode.ERROR, which cannot be imported without loading the API. */
 const ERROR = 2;
