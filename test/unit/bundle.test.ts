@@ -127,7 +127,7 @@ describe.each([true, false])("with local: %s", (local) => {
     ],
     ["a missing package", 'import "absent";', 'main.ts:1:8: Could not resolve "absent"\n  import "absent";'],
     ["a missing file", 'require("./absent.js");', 'main.ts:1:9: Could not resolve "./absent.js"'],
-    ["control characters", "= // \x1b[2J", "= // \ufffd[2J"],
+    ["control characters", "= // \x1b[2J", "= // \\x1b[2J"],
   ])("%s is reported with its place", async (_name, source, text) => {
     const failure = { reason: "BROKEN_MODULE", message: expect.stringContaining(text) };
     await expect(bundled(project({ "main.ts": source }))).rejects.toMatchObject(failure);
