@@ -1,7 +1,9 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { byRef, getTask } from "taskfleet";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { startRedis } from "../../services/host/embedded-redis/start.js";
+import { Dialer } from "../../services/store/connection.js";
 import {
   crashing,
   grouped,
@@ -103,10 +105,14 @@ describe("on two workers", () => {
   });
 
   test("the windowed example counts a Redis stream, and resumes after a stop", async () => {
-    const { url } = fleet.redis;
-    const view = (second, page) => fleet.store.xadd("views", `${second * 1000}-0`, "page", page);
+    // The fleet's own Redis may be a Cluster, which the connectors do not take.
+    const server = await startRedis({ dataDir: fleet.path("streams") });
+    const { url } = server;
+    const streams = await new Dialer(url).connect("default");
+    onTestFinished(() => server.stop().finally(() => streams.disconnect()));
+    const view = (second, page) => streams.xadd("views", `${second * 1000}-0`, "page", page);
     const counted = async () =>
-      (await fleet.store.xrange("views-per-minute", "-", "+")).map(([, f]) => `${f[1]} ${f[3]} ${f[5]}`);
+      (await streams.xrange("views-per-minute", "-", "+")).map(([, f]) => `${f[1]} ${f[3]} ${f[5]}`);
     const first = pageViews.remote(url);
     for (const second of [1, 2, 13]) await view(second, "/a");
     await expect.poll(counted).toEqual(["10000 /a 2"]);

@@ -7,6 +7,7 @@ import { GrpcTransport } from "../../sdk/transport/grpc-transport.js";
 import { resolveConnection } from "../../sdk/transport/options.js";
 import { handlersOf, SERVICE_NAMES } from "../../services/api/handlers/index.js";
 import { add, callsApi } from "../fixtures/security.js";
+import { ON_SOCKET } from "../harness/backend.js";
 import { ownFleet, sharedFleet } from "../harness/fleet.js";
 import { CLI, Program } from "../harness/processes.js";
 import { frame, rawConnection } from "../harness/raw-grpc.js";
@@ -201,35 +202,38 @@ describe("listening", () => {
   // Whatever these gateways bind, only this namespace, which has nothing but loopback, can reach it.
   const isolated = ["unshare", "--user", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"];
 
-  test("beyond loopback a gateway needs tokens, and revoking the last one does not open it", async () => {
-    const fleet = await ownFleet({ gateways: 0, workers: [] });
-    const start = (host) => {
-      const flags = ["--redis", fleet.redis.url, "--blobs", fleet.blobs, "--host", host];
-      const gateway = new Program([CLI, "gateway", ...flags], { wrapper: isolated });
-      onTestFinished(() => void gateway.stop("SIGKILL"));
-      return gateway;
-    };
-    for (const refused of [start("0.0.0.0"), start("::")]) {
-      expect(await refused.exited).toBe(1);
-      expect(refused.stderr).toMatch(/Refusing to listen on \S+ with no tokens.*taskfleet token create/);
-    }
+  test.runIf(ON_SOCKET)(
+    "beyond loopback a gateway needs tokens, and revoking the last one does not open it",
+    async () => {
+      const fleet = await ownFleet({ gateways: 0, workers: [] });
+      const start = (host) => {
+        const flags = ["--redis", fleet.redis.url, "--blobs", fleet.blobs, "--host", host];
+        const gateway = new Program([CLI, "gateway", ...flags], { wrapper: isolated });
+        onTestFinished(() => void gateway.stop("SIGKILL"));
+        return gateway;
+      };
+      for (const refused of [start("0.0.0.0"), start("::")]) {
+        expect(await refused.exited).toBe(1);
+        expect(refused.stderr).toMatch(/Refusing to listen on \S+ with no tokens.*taskfleet token create/);
+      }
 
-    const [table, secret] = [await fleet.tokens(), newSecret()];
-    const { id } = await table.create("default", "admin", "", secret);
-    const gateway = start("0.0.0.0");
-    await gateway.line(/^ready: gateway on 0\.0\.0\.0:7070/);
-    const list = async (env = {}) => {
-      const wrapper = ["nsenter", "--user", "--net", "--preserve-credentials", "--target", String(gateway.pid)];
-      const program = new Program([CLI, "token", "list"], { wrapper, env });
-      await program.exited;
-      return program.stdout + program.stderr;
-    };
-    expect(await list({ TASKFLEET_TOKEN: secret })).toContain(id);
-    await table.revoke("default", id);
-    await until("the token is refused", async () => (await list({ TASKFLEET_TOKEN: secret })).includes("revoked"));
-    expect(await list()).toContain("needs a token");
-    expect(gateway.stderr).toContain("clear text");
-  });
+      const [table, secret] = [await fleet.tokens(), newSecret()];
+      const { id } = await table.create("default", "admin", "", secret);
+      const gateway = start("0.0.0.0");
+      await gateway.line(/^ready: gateway on 0\.0\.0\.0:7070/);
+      const list = async (env = {}) => {
+        const wrapper = ["nsenter", "--user", "--net", "--preserve-credentials", "--target", String(gateway.pid)];
+        const program = new Program([CLI, "token", "list"], { wrapper, env });
+        await program.exited;
+        return program.stdout + program.stderr;
+      };
+      expect(await list({ TASKFLEET_TOKEN: secret })).toContain(id);
+      await table.revoke("default", id);
+      await until("the token is refused", async () => (await list({ TASKFLEET_TOKEN: secret })).includes("revoked"));
+      expect(await list()).toContain("needs a token");
+      expect(gateway.stderr).toContain("clear text");
+    },
+  );
 
   test("the default is loopback, where --require-tokens closes a gateway that has none", async () => {
     const fleet = await ownFleet({ workers: [], gatewayFlags: ["--require-tokens"] });

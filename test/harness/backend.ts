@@ -12,6 +12,9 @@ export type StartTopology = (options: TopologyOptions) => Promise<Topology>;
 
 const TOPOLOGIES = { sentinel: startSentinel, cluster: startCluster };
 
+/** Whether fleets reach Redis by a Unix socket, as a server in a network namespace of its own must. */
+export const ON_SOCKET = !CHOSEN.some((word) => word in TOPOLOGIES);
+
 for (const word of CHOSEN) {
   if (word !== "valkey" && !(word in TOPOLOGIES))
     throw new Error(`TEST_REDIS takes valkey, sentinel or cluster, not "${word}".`);

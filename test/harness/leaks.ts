@@ -8,7 +8,7 @@ const PREFIX = "tf:{default}:";
 
 /** What a namespace keeps when it has no tasks: its settings, its counters, its code and its live nodes. */
 const LASTING = [
-  /^(format|maintained-at|owners-resumed-at|measures|unowned-blobs|group-turns|group-losses)$/,
+  /^(format|barrier|maintained-at|owners-resumed-at|measures|unowned-blobs|group-turns|group-losses)$/,
   /^(deployments|current-version|version-records|version-history)$/,
   /^(leases|nodes|offers|node-sizes|(soon-)?idle-nodes)$/,
   /^(samples:\d+|sampled|timings|counted-functions|timeline-nodes|index)$/,
