@@ -1,7 +1,9 @@
 // Runs each workload on each system, one after another, and prints one table. Progress goes to stderr.
+import { writeFileSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
 import { Command, InvalidArgumentError } from "commander";
 import { messageOf } from "../core/errors.js";
+import { drawChart } from "./chart.js";
 import { startDriver } from "./driver.js";
 import { measure } from "./measure.js";
 import { type Cell, formatCell, formatTable, type Row, rowOf } from "./report.js";
@@ -31,8 +33,9 @@ const options = new Command("npm run bench --")
   .option("--systems <systems>", `any of ${namesOf(SYSTEMS)}, with commas between`, someOf(SYSTEMS))
   .option("--rounds <count>", "timed rounds after the warm-up; the figure is their median", parseRounds, 3)
   .option("--json", "print JSON, with every round's figure")
+  .option("--chart <file>", "also draw the leads, as SVG")
   .parse()
-  .opts<{ only?: typeof WORKLOADS; systems?: typeof SYSTEMS; rounds: number; json?: true }>();
+  .opts<{ only?: typeof WORKLOADS; systems?: typeof SYSTEMS; rounds: number; json?: true; chart?: string }>();
 
 const commands = new Map<string, DriverCommand>();
 const skipped: Record<string, string> = {};
@@ -59,6 +62,8 @@ for (const workload of options.only ?? WORKLOADS) {
   }
   rows.push(rowOf(workload, cells));
 }
+
+if (options.chart) writeFileSync(options.chart, drawChart(rows));
 
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`;
 if (options.json) {

@@ -43,8 +43,8 @@ export async function countWords(setting: Setting): Promise<string> {
   }
   const ours = `${bytes / MB} MB in ${seconds(median(timesMs))}, equal to coreutils`;
 
-  const dask = findCondaProgram("dask-core", "dask");
-  if (!dask) return `${ours}. Dask is not installed; to get it from conda-forge, run: .ci/tools dask-core`;
+  const dask = findCondaProgram("dask", "dask");
+  if (!dask) return `${ours}. Dask is not installed; to get it from conda-forge, run: .ci/tools dask`;
   const python = join(dirname(realpathSync(dask)), "python3");
   const output = execFileSync(python, [DASK, path, String(setting.rounds)], { encoding: "utf8", maxBuffer: 100 * MB });
   const theirs = JSON.parse(output) as { timesMs: number[]; counts: [string, number][] };

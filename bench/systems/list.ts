@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { findRedis } from "../../services/host/embedded-redis/locate.js";
-import { prepareRay } from "./ray/prepare.js";
+import { preparePython } from "./python/prepare.js";
 
 export type DriverCommand = [string, ...string[]];
 export type Prepared = { command: DriverCommand } | { skip: string };
@@ -24,5 +24,6 @@ function onRedis(name: string): System {
 export const SYSTEMS: readonly System[] = [
   onRedis("taskfleet"),
   onRedis("bullmq"),
-  { name: "ray", prepare: prepareRay },
+  { name: "ray", prepare: () => preparePython("ray", "ray-core") },
+  { name: "dask", prepare: () => preparePython("dask", "dask") },
 ];
