@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { buildSync } from "esbuild";
+import { build, buildSync } from "esbuild";
 
 process.chdir(join(import.meta.dirname, ".."));
 
@@ -62,6 +62,34 @@ function packExecutor() {
   }
 }
 
+/**
+ * Each client command is replaced by a bundle of the project's modules that it needs, to start sooner. The errors stay
+ * apart, since cli/main.js must recognise them, and so does the module that finds the proto files beside itself.
+ */
+async function packClientCommands() {
+  const names = "cancel doctor get listings logs ls nodes put retry run show status top tree why".split(" ");
+  const apart = ({ path }) => ({
+    path: `../../${path.endsWith("errors.js") ? "core/errors" : "proto/load"}.js`,
+    external: true,
+  });
+  await build({
+    entryPoints: names.map((name) => `cli/commands/${name}.ts`),
+    outdir: "dist/cli/commands",
+    bundle: true,
+    packages: "external",
+    plugins: [
+      {
+        name: "apart",
+        setup: (hooks) => hooks.onResolve({ filter: /(\.|\/core)\/errors\.js$|\/proto\/load\.js$/ }, apart),
+      },
+    ],
+    format: "esm",
+    platform: "node",
+    target: "node20.19",
+    sourcemap: true,
+  });
+}
+
 generateProtoTypes();
 mkdirSync("proto/gen/descriptors");
 for (const [name, folder] of Object.entries({ taskfleet: "proto", health: "node_modules/grpc-health-check/proto" })) {
@@ -75,3 +103,4 @@ await import("./check-lua.mjs");
 await import("./build-dashboard.mjs");
 run("tsc");
 packExecutor();
+await packClientCommands();
