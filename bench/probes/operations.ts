@@ -180,9 +180,11 @@ export const openDashboard: Probe = async (start) => {
 /** The CPU time of the gateway and Redis, their idle work included, and of the browser, just after 160,000 tasks have run. */
 export const dashboardCpu: Probe = async (start) => {
   const { fleet, url } = await startWithDashboard(start);
-  for (const _ of range(2)) await independentRate();
+  // Chromium is busy for some seconds after it starts.
   const browser = await launchBrowser();
   const page = await browser.newPage();
+  await page.goto(`${url}/#/call`);
+  for (const _ of range(2)) await independentRate();
   const devTools = await browser.newBrowserCDPSession();
   const { gateway, redis } = fleet.pids();
   const figures: Figures = {};
