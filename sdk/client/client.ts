@@ -196,9 +196,7 @@ export class Client {
   /** For any wait on other tasks: inside a task, its CPU is given back meanwhile. */
   waiting<T>(start: () => Promise<T>): Promise<T> {
     if (this.closedBy) return Promise.reject(this.closedBy);
-    const wait = start().catch((error: unknown) => {
-      throw this.heard(error);
-    });
+    const wait = this.hearing(start());
     return this.options.whileWaiting?.(wait) ?? wait;
   }
 
@@ -215,6 +213,16 @@ export class Client {
       return this.channel.outbox.mentions();
     });
     return this.heldUp;
+  }
+
+  private async hearing<T>(wait: Promise<T>): Promise<T> {
+    try {
+      return await wait;
+    } catch (error) {
+      // It was made when a reply arrived. From here, its stack has the lines that await it.
+      if (error instanceof FleetError && error !== this.closedBy) Error.captureStackTrace(error);
+      throw this.heard(error);
+    }
   }
 
   private heard(error: unknown): unknown {

@@ -99,6 +99,13 @@ describe("on one worker", () => {
     await expect(early.get()).rejects.toThrow(/boom .* threw RangeError: later/);
   });
 
+  test("the stack of a failure has the caller's line", async () => {
+    async function theCaller() {
+      await boom.run("no good");
+    }
+    await expect(theCaller()).rejects.toMatchObject({ stack: expect.stringContaining("at async theCaller") });
+  });
+
   test("a diamond runs its root once, 1,000 times over, with submission racing completion", async () => {
     const file = fleet.path("roots");
     const tips = [];
