@@ -8,6 +8,7 @@ import { GpuDevices } from "../../core/scheduling/gpu-devices.js";
 import { UNIT } from "../../core/scheduling/resources.js";
 import { makeProfile } from "../../core/tasks/profile.js";
 import { mergeRuntimeEnvs } from "../../core/tasks/runtime-env.js";
+import { executorEnvironment } from "../../workers/supervisor/environments/variables.js";
 import { scratchFolders } from "../harness/projects.js";
 
 const folderWith = scratchFolders();
@@ -92,4 +93,9 @@ describe("GPU devices", () => {
     expect(() => new GpuDevices(2 * UNIT, "3")).toThrow("names 1");
     expect(() => new GpuDevices(UNIT, "-1")).toThrow("names 0");
   });
+});
+
+test.each(["s3://bucket", "S3://bucket"])("with blobs in %s, tasks do not get the worker's keys", (blobs) => {
+  const env = { AWS_SECRET_ACCESS_KEY: "a-long-secret", COPY: "a-long-secret", PATH: "/bin" };
+  expect(executorEnvironment(env, { redisUrl: "unix:///redis.sock", blobs }, [])).toEqual({ PATH: "/bin" });
 });
