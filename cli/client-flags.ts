@@ -1,6 +1,6 @@
 import type { Option } from "commander";
 import { GrpcTransport } from "../sdk/transport/grpc-transport.js";
-import { type ConnectOptions, resolveConnection } from "../sdk/transport/options.js";
+import { CONNECT_OPTIONS, type ConnectOptions, resolveConnection } from "../sdk/transport/options.js";
 import type { Transport } from "../sdk/transport/transport.js";
 import { flag, toggle } from "./flags.js";
 
@@ -21,4 +21,9 @@ export function clientFlags(): Option[] {
 
 export function openTransport(flags: ClientFlags): Transport {
   return new GrpcTransport(resolveConnection(flags));
+}
+
+/** Those of a command's flags that `connect` takes. */
+export function connectionOf(flags: ClientFlags): ConnectOptions {
+  return Object.fromEntries(CONNECT_OPTIONS.map((name) => [name, flags[name]]));
 }

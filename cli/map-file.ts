@@ -10,6 +10,7 @@ import { readLines, type SizedFile } from "../sdk/dataflow/connectors/line-reade
 import { connect, remote } from "../sdk/index.js";
 import { progressBar } from "../sdk/progress-bar.js";
 import type { ClientFlags } from "./client-flags.js";
+import { connectionOf } from "./client-flags.js";
 import { printableJson } from "./terminal.js";
 
 export type MapFlags = ClientFlags & { key?: string; unordered?: boolean; keepGoing?: boolean };
@@ -22,7 +23,7 @@ export async function mapFile(name: string, path: string, flags: MapFlags): Prom
   let total = 0;
   for await (const _ of records(file, path)) total++;
 
-  connect(flags);
+  connect(connectionOf(flags));
   const lineOf = new Map<number, number>();
   async function* items(): AsyncGenerator {
     let index = 0;

@@ -1,10 +1,11 @@
+import { checkOptionNames } from "../core/checks.js";
 import { FleetError } from "../core/errors.js";
 import { randomTaskId } from "../core/ids.js";
 import { ambient } from "./ambient.js";
 import { Client } from "./client/client.js";
 import { reportUnheardFailures } from "./client/unheard.js";
 import { GrpcTransport } from "./transport/grpc-transport.js";
-import { type ConnectOptions, resolveConnection } from "./transport/options.js";
+import { CONNECT_OPTIONS, type ConnectOptions, resolveConnection } from "./transport/options.js";
 
 export type { ConnectOptions };
 
@@ -18,6 +19,7 @@ export function connect(options: ConnectOptions = {}): Connection {
   if (ambient.inExecutor) {
     throw new FleetError("INVALID_ARGUMENT", "A deployed module cannot call connect(): its calls go to its own fleet.");
   }
+  checkOptionNames(options, CONNECT_OPTIONS, "connect()");
   const resolved = resolveConnection(options);
   const client = new Client(new GrpcTransport(resolved), { parent: randomTaskId(), leaseMs: resolved.ownerLeaseMs });
   reportUnheardFailures(client);

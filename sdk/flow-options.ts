@@ -1,3 +1,4 @@
+import { checkOptionNames } from "../core/checks.js";
 import { FleetError } from "../core/errors.js";
 import { type Duration, parseDuration } from "../core/units.js";
 import type { RateLimit as WireRateLimit } from "../proto/gen/index.js";
@@ -38,7 +39,9 @@ export interface FlowOptions {
   weights?: Readonly<Record<string, number>>;
 }
 
-export function toWireRateLimit({ limit, per, unit, perKey, sharedAs }: RateLimit): WireRateLimit {
+export function toWireRateLimit(given: RateLimit): WireRateLimit {
+  checkOptionNames(given, ["limit", "per", "unit", "perKey", "sharedAs"], "A rate limit");
+  const { limit, per, unit, perKey, sharedAs } = given;
   return { limit, perMs: parseDuration(per, "A rate limit's period"), unit, perKey, sharedAs };
 }
 

@@ -1,3 +1,4 @@
+import { checkOptionNames } from "../core/checks.js";
 import { FleetError, invalid } from "../core/errors.js";
 import { decodeValue } from "../core/values/codec.js";
 import { fromLiteral } from "../core/values/wire.js";
@@ -40,6 +41,7 @@ export async function* map<Item>(
   items: Iterable<Item> | AsyncIterable<Item>,
   options: MapOptions<Item>,
 ): AsyncGenerator<Mapped<unknown> | MapFailure> {
+  checkOptionNames(options, ["key", "ordered", "settled", "window", "options", "progress", "signal"], "map()");
   const { key, ordered, settled, window = WINDOW, signal } = options;
   checkMap(items, callWith(undefined), window);
   toWireOptions({ key });

@@ -1,3 +1,4 @@
+import { checkOptionNames } from "../core/checks.js";
 import { type ObjectId, parseId } from "../core/ids.js";
 import { type Duration, parseDuration } from "../core/units.js";
 import { HANDLE, type Handle } from "../core/values/codec.js";
@@ -91,6 +92,8 @@ export function ref<T = unknown, Item = unknown>(id: string): Ref<T, Item> {
 
 defineHandle("ref", ref);
 
-export function waitLimits({ timeout, signal }: GetOptions = {}): { timeoutMs?: number; signal?: AbortSignal } {
+export function waitLimits(options: GetOptions = {}): { timeoutMs?: number; signal?: AbortSignal } {
+  checkOptionNames(options, ["timeout", "signal"], "A wait");
+  const { timeout, signal } = options;
   return { timeoutMs: timeout === undefined ? undefined : parseDuration(timeout, "The timeout"), signal };
 }

@@ -1,3 +1,4 @@
+import { checkOptionNames } from "../core/checks.js";
 import { FleetError, quote } from "../core/errors.js";
 import { encodeValue } from "../core/values/codec.js";
 import { toLiteral } from "../core/values/wire.js";
@@ -34,11 +35,13 @@ function choose(value: string | undefined, choices: readonly string[], what: str
 /** Calls the function with these arguments at each tick. It replaces any schedule of this name. Returns the next tick. */
 export async function schedule<Parameters extends readonly unknown[], Result, Returns extends number>(
   name: string,
-  { cron, timeZone, overlap, catchUp }: ScheduleOptions,
+  options: ScheduleOptions,
   // Without `Task` here, a result that is a Ref or a promise of one is inferred wrongly.
   target: Task<Parameters, Result, Returns> | RemoteFunction<Parameters, Result, Returns>,
   ...args: Parameters
 ): Promise<Date> {
+  checkOptionNames(options, ["cron", "timeZone", "overlap", "catchUp"], "A schedule");
+  const { cron, timeZone, overlap, catchUp } = options;
   const { call } = target;
   if (call.key || call.actorId) {
     throw new FleetError("INVALID_ARGUMENT", "A schedule takes a function with no key, and not an actor's method.");

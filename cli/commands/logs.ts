@@ -3,7 +3,7 @@ import { Command } from "commander";
 import { connect } from "../../sdk/connect.js";
 import { ref } from "../../sdk/ref.js";
 import { printJson } from "../client-command.js";
-import { type ClientFlags, clientFlags, openTransport } from "../client-flags.js";
+import { type ClientFlags, clientFlags, connectionOf, openTransport } from "../client-flags.js";
 import { addFlags, toggle } from "../flags.js";
 import { completeId, ID_HELP } from "../ids.js";
 import { printable } from "../terminal.js";
@@ -19,7 +19,7 @@ export const logs = addFlags(new Command("logs"), clientFlags(), own)
   .addHelpText("after", "\nExample:\n  taskfleet logs -f 5f3a09c2")
   .action(async (prefix: string, flags: ClientFlags & { follow?: boolean; json?: boolean }) => {
     const id = await completeId(openTransport(flags), prefix);
-    connect(flags);
+    connect(connectionOf(flags));
     let [attempt, isEmpty] = [0, true];
     for await (const entry of ref(id).logs({ follow: flags.follow })) {
       isEmpty = false;

@@ -5,6 +5,7 @@ import { encodeValue, toJsonText } from "../../core/values/codec.js";
 import { connect, type SequenceProgress, sequenceRun } from "../../sdk/index.js";
 import { progressBar } from "../../sdk/progress-bar.js";
 import type { ClientFlags } from "../client-flags.js";
+import { connectionOf } from "../client-flags.js";
 import { printable } from "../terminal.js";
 import { loadSequence } from "./load.js";
 import { planText } from "./plan-text.js";
@@ -22,13 +23,13 @@ export interface SequenceFlags extends ClientFlags {
 }
 
 export async function sequenceAction(file: string | undefined, flags: SequenceFlags): Promise<void> {
-  const { plan, format, json, mapper, detach, attach, cancel, ...connection } = flags;
+  const { plan, format, json, mapper, detach, attach, cancel } = flags;
   if ([file, attach, cancel].filter(Boolean).length !== 1 || (!file && (plan || detach))) {
     throw new FleetError("INVALID_ARGUMENT", "Give a file, or --attach ID alone, or --cancel ID alone.");
   }
   if (format && format !== "json" && !plan)
     throw new FleetError("INVALID_ARGUMENT", `--format ${format} needs --plan.`);
-  connect(connection);
+  connect(connectionOf(flags));
   if (cancel) return console.log((await sequenceRun(cancel).cancel()) ? "cancelled" : "it had already ended");
   if (attach) return printResults((onProgress) => sequenceRun(attach).result({ onProgress }));
 

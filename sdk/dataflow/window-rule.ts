@@ -1,4 +1,4 @@
-import { wholeNumber } from "../../core/checks.js";
+import { checkOptionNames, wholeNumber } from "../../core/checks.js";
 import type { WindowRule } from "../../core/dataflow/edge-rule.js";
 import { invalid } from "../../core/errors.js";
 import { type Duration, parseDuration } from "../../core/units.js";
@@ -33,9 +33,11 @@ export function windowRule<T>(window: TimeWindow<T> | CountWindow, after: string
   };
   if ("count" in window) {
     if ("length" in window) throw invalid(`${what("size")} is a count or a length, not both.`);
+    checkOptionNames(window, ["count", "slide"], "A count window");
     const count = wholeNumber(window.count, what("count"));
     return { by: "count", count, slide: checkSlide(window.slide ?? count, count) };
   }
+  checkOptionNames(window, ["length", "slide", "timestamp", "lateness", "onLate"], "A time window");
   const lengthMs = wholeNumber(parseDuration(window.length, what("length")), what("length"));
   const { timestamp, onLate } = window as TimeWindow<unknown>;
   if (!timestamp && (onLate || window.lateness !== undefined)) {

@@ -131,7 +131,7 @@ export class Sequence {
     ...options
   }: KeepOptions<Kept> & ResultOptions = {}): Promise<ResultsOf<Kept>> {
     checkOptionNames(options, ["keep", "timeout", "signal", "onProgress"], "run()");
-    waitLimits(options).signal?.throwIfAborted();
+    waitLimits({ timeout: options.timeout, signal: options.signal }).signal?.throwIfAborted();
     // A task may be retried and ask again, so its sequence's results are released only when it ends.
     const inTask = ambient.inExecutor;
     const run = await this.send<ResultsOf<Kept>>(keep, inTask);

@@ -28,6 +28,19 @@ export interface ConnectOptions {
   ownerLease?: Duration;
 }
 
+export const CONNECT_OPTIONS: readonly (keyof ConnectOptions)[] = [
+  "address",
+  "token",
+  "namespace",
+  "tls",
+  "tlsCa",
+  "tlsClientCert",
+  "tlsClientKey",
+  "tlsServerName",
+  "reconnectTimeout",
+  "ownerLease",
+];
+
 export interface ResolvedConnection {
   addresses: string[];
   token: string | undefined;

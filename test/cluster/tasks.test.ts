@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
-import { byRef, FleetError, flush, get, getTask, put, ref, remote, wait } from "taskfleet";
+import { byRef, connect, FleetError, flush, get, getTask, pause, put, ref, remote, schedule, wait } from "taskfleet";
 import { describe, expect, test } from "vitest";
 import {
   add,
@@ -195,6 +195,21 @@ describe("on one worker", () => {
     // @ts-expect-error
     expect(() => add.options({ attempts: 1 })).toThrow(/no option "attempts"\.$/);
     await expect(returnsFunction.run()).rejects.toThrow("the result.handler");
+  });
+
+  test("a mistyped option is refused, and does not leave its default in force", async () => {
+    const mistyped = {
+      timeZone: () => schedule("nightly", { cron: "@daily", timezone: "Asia/Tokyo" } as never, add, 1, 2),
+      ordered: () => echo.map([1], { orderd: true } as never).next(),
+      perKey: () => add.options({ rateLimits: [{ limit: 1, per: "1s", perkey: true } as never] }),
+      timeout: () => add.remote(1, 2).get({ timeoutMs: 1 } as never),
+      limitKey: () => pause(add, { limitkey: "acme" } as never),
+      namespace: () => connect({ address: fleet.address, nameSpace: "other" } as never),
+    };
+    for (const [name, call] of Object.entries(mistyped)) {
+      await expect(async () => call()).rejects.toThrow(`Did you mean "${name}"?`);
+    }
+    await expect(pause(add, { limitKey: "" })).rejects.toThrow("A limit key must be");
   });
 
   test("a refusal that nobody awaits fails flush, or the task that made it", async () => {
