@@ -24,6 +24,18 @@ export function toggle(flags: string, description: string): Option {
   return option;
 }
 
+/** For a flag that says what a command acts on. A variable left in the shell must not choose that. */
+export function typedOnly(option: Option): Option {
+  option.envVar = undefined;
+  return option;
+}
+
+/** An empty shell variable must not count as leaving the flag out. */
+export function filled(text: string): string {
+  if (text.trim() === "") throw new Error("It must not be empty.");
+  return text;
+}
+
 export function durationFlag(flags: string, description: string, fallback: string): Option {
   const parse = (text: string) => parseDuration(text, "It");
   return flag(flags, description, parse).default(parse(fallback), fallback);

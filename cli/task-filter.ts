@@ -4,7 +4,7 @@ import { STATE, type StateName } from "../core/tasks/states.js";
 import { parseDuration } from "../core/units.js";
 import type { TaskFilter } from "../proto/gen/index.js";
 import type { Transport } from "../sdk/transport/transport.js";
-import { flag, list, toggle } from "./flags.js";
+import { filled, flag, list, toggle, typedOnly } from "./flags.js";
 import { completeId } from "./ids.js";
 
 export interface FilterFlags {
@@ -29,11 +29,11 @@ export function filterFlags(): Option[] {
     flag("--since <time>", "submitted since this time, or within this duration", parseTime),
     flag("--until <time>", "submitted before this time, or longer ago than this duration", parseTime),
     flag("--search <text>", "with this in its function, name or key, or at the start of its ID", filled),
-  ].map((option) => option.helpGroup("Filter:"));
+  ].map((option) => typedOnly(option).helpGroup("Filter:"));
 }
 
 export function allFlag(description: string): Option {
-  return toggle("--all", description).helpGroup("Filter:");
+  return typedOnly(toggle("--all", description)).helpGroup("Filter:");
 }
 
 export async function filterOf(transport: Transport, flags: FilterFlags): Promise<TaskFilter> {
@@ -48,12 +48,6 @@ export async function selectionOf(transport: Transport, ids: string[], flags: Fi
   const isFiltered = Boolean(flags.all) || Object.values(filter).some(Boolean);
   if (isFiltered === ids.length > 0) command.error("error: give either IDs, or a filter or --all");
   return isFiltered ? { filter } : { ids: await Promise.all(ids.map((id) => completeId(transport, id))) };
-}
-
-/** An empty shell variable must not widen a filter. */
-function filled(text: string): string {
-  if (text.trim() === "") throw new Error("It must not be empty.");
-  return text;
 }
 
 function parseStates(text: string, previous = 0): number {

@@ -1,10 +1,10 @@
 import { Command } from "commander";
 import { clientFlags } from "../client-flags.js";
-import { addFlags, flag, toggle } from "../flags.js";
+import { addFlags, filled, flag, toggle, typedOnly } from "../flags.js";
 import type { MapFlags } from "../map-file.js";
 
 const own = [
-  flag("--key <key>", "running the command again with the same key repeats no finished call"),
+  typedOnly(flag("--key <key>", "running the command again with the same key repeats no finished call", filled)),
   toggle("--unordered", "print results as they finish"),
   toggle("--keep-going", "print a failure in its result's place, and go on; the exit code is still 1"),
 ];

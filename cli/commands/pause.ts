@@ -1,11 +1,13 @@
 import { Command } from "commander";
 import { type ClientFlags, clientFlags, openTransport } from "../client-flags.js";
-import { addFlags, flag } from "../flags.js";
+import { addFlags, filled, flag, typedOnly } from "../flags.js";
 import { printable } from "../terminal.js";
 
 function switchCommand(method: "Pause" | "Resume", description: string): Command {
   const name = method.toLowerCase();
-  return addFlags(new Command(name), clientFlags(), [flag("--limit-key <key>", "only the tasks with this limit key")])
+  return addFlags(new Command(name), clientFlags(), [
+    typedOnly(flag("--limit-key <key>", "only the tasks with this limit key", filled)),
+  ])
     .description(description)
     .argument("<function>", "the function's name")
     .addHelpText("after", `\nExamples:\n  taskfleet ${name} embed\n  taskfleet ${name} embed --limit-key acme`)

@@ -1,13 +1,15 @@
 import { Command } from "commander";
 import { randomTaskId } from "../../core/ids.js";
 import { type ClientFlags, clientFlags, openTransport } from "../client-flags.js";
-import { addFlags, flag } from "../flags.js";
+import { addFlags, filled, flag, typedOnly } from "../flags.js";
 import { objectsOf } from "../ids.js";
 import { jsonArgument } from "../json-argument.js";
 import { printValues, readValues } from "../results.js";
 import { printable } from "../terminal.js";
 
-export const run = addFlags(new Command("run"), clientFlags(), [flag("--key <key>", "makes the call idempotent")])
+export const run = addFlags(new Command("run"), clientFlags(), [
+  typedOnly(flag("--key <key>", "makes the call idempotent", filled)),
+])
   .description("call a deployed function, and print its result as JSON")
   .argument("<name>", "the function")
   .argument("[args...]", "its arguments, each as JSON, or as @ID for an object or a task's result")

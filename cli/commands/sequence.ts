@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import { clientFlags } from "../client-flags.js";
-import { addFlags, flag, toggle } from "../flags.js";
+import { addFlags, filled, flag, toggle, typedOnly } from "../flags.js";
 import type { SequenceFlags } from "../sequence/action.js";
 
 export const sequence = addFlags(new Command("sequence"), clientFlags(), [
@@ -9,8 +9,8 @@ export const sequence = addFlags(new Command("sequence"), clientFlags(), [
   toggle("--json", "short for --format json; results are always JSON"),
   flag("--mapper <name>", "overrides the file's: AGENT, ROUND_ROBIN, AVERAGE, OPT_COMM or OPT_COMP"),
   toggle("--detach", "print the run's ID once it is stored, and do not wait"),
-  flag("--attach <id>", "in place of a file: wait for this run, and print its results"),
-  flag("--cancel <id>", "in place of a file: cancel this run"),
+  typedOnly(flag("--attach <id>", "in place of a file: wait for this run, and print its results", filled)),
+  typedOnly(flag("--cancel <id>", "in place of a file: cancel this run", filled)),
 ])
   .description("run a sequence written in YAML or JSON, and print its results as JSON")
   .argument("[file]", "the sequence")

@@ -59,6 +59,18 @@ test("exit codes tell apart a wait that ran out, a bad command line and a gatewa
   expect(JSON.parse(await run("cancel", "--function", "rare", "--json"))).toEqual({ cancelled: 1 });
 });
 
+test("neither a variable left in the shell nor an empty flag chooses what a command acts on", async () => {
+  const refused = await Promise.all([
+    fleet.command(["cancel"], { TASKFLEET_ALL: "1", TASKFLEET_STATE: "waiting" }),
+    fleet.command(["pause", "noop", "--limit-key", ""]),
+    fleet.command(["run", "noop", "1", "--key", ""]),
+  ]);
+  expect(refused.map(({ code }) => code)).toEqual([2, 2, 2]);
+  for (const json of ["1", "2"]) {
+    expect((await fleet.command(["run", "noop", json], { TASKFLEET_KEY: "left" })).stdout).toBe(`${json}\n`);
+  }
+});
+
 test("put and get carry JSON and bytes, and run takes what was put", async () => {
   const [json, binary, bytes] = [fleet.path("value.json"), fleet.path("value.bin"), randomBytes(200_000)];
   writeFileSync(json, '\uFEFF{"a": 1}\r\n');
