@@ -1,12 +1,13 @@
 import { FleetError } from "../../core/errors.js";
 import { toDot, toMermaid } from "../../core/sequences/diagrams.js";
 import type { Plan } from "../../core/sequences/plan.js";
-import { encodeValue, toJsonText } from "../../core/values/codec.js";
+import { encodeValue } from "../../core/values/codec.js";
 import { connect, type SequenceProgress, sequenceRun } from "../../sdk/index.js";
 import { progressBar } from "../../sdk/progress-bar.js";
 import type { ClientFlags } from "../client-flags.js";
 import { connectionOf } from "../client-flags.js";
-import { printable } from "../terminal.js";
+import { printValues } from "../results.js";
+import { printable, printableJson } from "../terminal.js";
 import { loadSequence } from "./load.js";
 import { planText } from "./plan-text.js";
 
@@ -37,7 +38,7 @@ export async function sequenceAction(file: string | undefined, flags: SequenceFl
   if (plan) {
     const view = format ?? (json ? "json" : "text");
     const text = VIEWS[view](await steps.plan({ keep })).trimEnd();
-    return console.log(view === "text" ? printable(text) : text);
+    return console.log(view === "text" ? printable(text) : printableJson(text));
   }
   if (detach) {
     const { id, warnings } = await steps.submit({ keep });
@@ -57,5 +58,5 @@ export async function sequenceAction(file: string | undefined, flags: SequenceFl
 async function printResults(wait: (onProgress?: (progress: SequenceProgress) => void) => Promise<unknown>) {
   const bar = progressBar("calls");
   const results = await wait(bar && (({ calls, ended }) => bar.draw(ended, calls))).finally(() => bar?.stop());
-  console.log(toJsonText(encodeValue(results, "the results", false).value));
+  printValues([encodeValue(results, "the results", false).value]);
 }

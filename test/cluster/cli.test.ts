@@ -84,7 +84,10 @@ test("put and get carry JSON and bytes, and run takes what was put", async () =>
 test("users' text cannot steer the terminal", async () => {
   const failed = fails.remote("\x1b[2J\x9b31m gone");
   await wait([failed]);
+  const steps = fleet.path("steps.json");
+  writeFileSync(steps, '{"calls":[{"function":"noop","args":["\\u009b31m gone",{"output":"text"}]}]}');
   const commands = [
+    ["sequence", steps],
     ["status"],
     ["ls"],
     ["ls", "--json"],
