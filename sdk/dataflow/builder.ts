@@ -20,7 +20,9 @@ export class FlowBuilder {
 
   /** The lines of files, or of the files in folders, which all workers can read. Instances share them by byte range. */
   textFile(paths: string | readonly string[], options: VertexOptions & LineOptions = {}): Flow<string> {
-    return this.add("read", textSource(paths, options), options);
+    const source = textSource(paths, options);
+    this.draft.folders.reads(paths);
+    return this.add("read", source, options);
   }
 
   /** As `textFile`, with a JSON value on each line that is not blank. */
@@ -28,7 +30,9 @@ export class FlowBuilder {
     paths: string | readonly string[],
     options: VertexOptions & LineOptions & ParseOptions<T> = {},
   ): Flow<T> {
-    return this.add("read", jsonLinesSource(paths, options), options);
+    const source = jsonLinesSource(paths, options);
+    this.draft.folders.reads(paths);
+    return this.add("read", source, options);
   }
 
   array<T>(items: readonly T[], options: VertexOptions = {}): Flow<T> {

@@ -3,6 +3,7 @@ import type { EdgeRule } from "../../core/dataflow/edge-rule.js";
 import { type InputLocation, type Mode } from "../../core/dataflow/graph.js";
 import { invalid, quote } from "../../core/errors.js";
 import type { Work, WorkVertex } from "./blueprint.js";
+import { FolderUse } from "./connectors/folder-use.js";
 
 export interface VertexOptions {
   /** Unique in the graph. Plans and errors use it. By default, the operation's name with a number if needed. */
@@ -26,6 +27,7 @@ export type Input = [from: Outlet, edge: Omit<EdgeRule, "from" | "to">];
 export class Draft {
   readonly vertices: WorkVertex[] = [];
   readonly edges: EdgeRule[] = [];
+  readonly folders = new FolderUse();
   /** For a vertex whose edge does not settle its own. */
   readonly parallelism: number;
   readonly mode: Mode;

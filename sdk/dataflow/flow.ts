@@ -153,10 +153,12 @@ export class Flow<T> extends Aggregable<T, false> {
   /** Writes a line for each message, into part files in a folder that all workers share. */
   toTextFiles(this: Flow<string>, folder: string, options: VertexOptions & FileSinkOptions = {}): void {
     this.direct("write", { kind: "sink", sink: textSink(folder, options) }, options);
+    this.outlet.draft.folders.writes(folder, "txt", options.overwrite);
   }
 
   toJsonLines(folder: string, options: VertexOptions & FileSinkOptions = {}): void {
     this.direct("write", { kind: "sink", sink: jsonLinesSink(folder, options) }, options);
+    this.outlet.draft.folders.writes(folder, "jsonl", options.overwrite);
   }
 
   /** Adds an entry for each message, exactly once. */

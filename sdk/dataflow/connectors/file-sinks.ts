@@ -11,9 +11,12 @@ export interface FileSinkOptions {
   overwrite?: boolean;
 }
 
-/** A finished part, or one that a crash left unfinished. */
-const PART = /^(part-\d{10,}-\d{4}\.(txt|jsonl)|\.part-[0-9a-f-]{36})$/;
 const WRITE_CHARACTERS = 1024 * 1024;
+
+/** A finished part, or one that a crash left unfinished. */
+export function isPart(name: string): boolean {
+  return /^(part-\d{10,}-\d{4}\.(txt|jsonl)|\.part-[0-9a-f-]{36})$/.test(name);
+}
 
 export function textSink(folder: string, options: FileSinkOptions): Sink<unknown> {
   return lineSink(folder, "txt", options, (message) => {
@@ -43,7 +46,7 @@ function lineSink(
   return {
     async prepare() {
       await mkdir(folder, { recursive: true });
-      const parts = (await readdir(folder)).filter((name) => PART.test(name));
+      const parts = (await readdir(folder)).filter(isPart);
       if (parts.length > 0 && !overwrite) {
         const message = `${JSON.stringify(folder)} holds the output of an earlier run. Move it, or set overwrite: true.`;
         throw new FleetError("ALREADY_EXISTS", message);

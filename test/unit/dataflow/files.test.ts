@@ -111,3 +111,17 @@ test("a stream does not resume in a file that has changed", async () => {
   file("changing.jsonl", "0\n1\n");
   await expect(start()).rejects.toThrow("has changed since the stream began");
 });
+
+test("a graph can replace neither its own input nor another of its sinks' files", async () => {
+  const out = join(folder, "own");
+  const twice = (flow) => {
+    for (const n of [1, 2]) flow.array([n]).toJsonLines(out);
+  };
+  await expect(run({ parallelism: 1 }, twice)).rejects.toThrow("Two sinks write to");
+  await run({ parallelism: 1 }, (flow) => flow.array([1]).toJsonLines(out));
+  for (const input of [out, join(out, readdirSync(out)[0]!)]) {
+    const inPlace = (flow) => flow.jsonLines(input).toJsonLines(`${out}/`, { overwrite: true });
+    await expect(run({}, inPlace)).rejects.toThrow("would remove this graph's input");
+  }
+  expect(await records(out)).toEqual([1]);
+});
