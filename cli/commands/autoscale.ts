@@ -2,6 +2,7 @@ import { fileURLToPath } from "node:url";
 import { Command } from "commander";
 import { FleetError, quote } from "../../core/errors.js";
 import { describeResources } from "../../core/scheduling/resources.js";
+import type { Transport } from "../../sdk/transport/transport.js";
 import type { Program } from "../../services/autoscaler/provider.js";
 import type { LogLevel } from "../../services/host/log.js";
 import { type ClientFlags, clientFlags, openTransport } from "../client-flags.js";
@@ -64,7 +65,8 @@ export const autoscale = addFlags(new Command("autoscale"), own, clientFlags())
     const [transport, log] = [openTransport(flags), createLog("autoscaler", flags.logLevel)];
     const shell = (line?: string): Program | undefined => (line ? ["/bin/sh", "-c", line] : undefined);
     const start = shell(flags.startCommand) ?? [process.execPath, MAIN, "worker", ...workerArgs];
-    const provider = new ProgramProvider({ start, stop: shell(flags.stopCommand) }, workerVariables(flags));
+    const variables = workerVariables(flags, flags.namespace || (await namespaceOfToken(transport)));
+    const provider = new ProgramProvider({ start, stop: shell(flags.stopCommand) }, variables);
     const { idle: idleMs, backlog: backlogMs, ahead: aheadMs, joinTimeout: joinMs, interval } = flags;
     const options = { ...flags, worker, idleMs, backlogMs, aheadMs, joinMs, intervalMs: Math.max(10, interval) };
     const autoscaler = new Autoscaler(
@@ -109,8 +111,13 @@ function checkFlags(flags: AutoscaleFlags, workerArgs: string[]): void {
   if (missing) throw refuse(`Workers on this machine need --${missing}: give it after "--", or set its variable.`);
 }
 
+/** Workers have no token to imply it, and would otherwise join the default namespace. */
+async function namespaceOfToken(transport: Transport): Promise<string | undefined> {
+  return (await transport.call("TokenService", "ListTokens", {})).tokens?.[0]?.namespace;
+}
+
 /** A worker reads its flags from these. The autoscaler's own token is of no use to it. */
-function workerVariables({ cpus, resource, namespace }: AutoscaleFlags): NodeJS.ProcessEnv {
+function workerVariables({ cpus, resource }: AutoscaleFlags, namespace: string | undefined): NodeJS.ProcessEnv {
   const shape = { TASKFLEET_CPUS: String(cpus), TASKFLEET_RESOURCE: resource?.join(",") };
   return { ...process.env, ...shape, TASKFLEET_NAMESPACE: namespace, TASKFLEET_TOKEN: undefined };
 }

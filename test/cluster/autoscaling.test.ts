@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { flush, get, getTask, nodes, pause, placementGroup, resume, schedule, unschedule } from "taskfleet";
 import { expect, onTestFinished, test } from "vitest";
 import { hold, limited, Resident } from "../fixtures/autoscaling.js";
-import { sharedFleet } from "../harness/fleet.js";
+import { ownFleet, sharedFleet } from "../harness/fleet.js";
+import { untilLogged } from "../harness/outcomes.js";
 import { CLI, Program } from "../harness/processes.js";
 import { until } from "../harness/until.js";
 
@@ -145,4 +146,15 @@ test("drain lets a running task finish, and the worker exits", async () => {
   expect(await ref.get()).toEqual({ node: worker.nodeId, attempt: 0 });
   expect([(await draining).stdout, await worker.exited]).toEqual([expect.stringContaining("has left"), 0]);
   await expect(fleet.api.call("NodeService", "DrainNode", { nodeId: worker.nodeId })).rejects.toThrow("No live node");
+});
+
+test("workers join the namespace that the autoscaler's token implies", async () => {
+  const own = await ownFleet({ workers: [] });
+  const token = "t".repeat(32);
+  await (await own.tokens()).create("team", "admin", "", token);
+  const line = `echo "$TASKFLEET_NAMESPACE" >> ${own.path("started")}`;
+  const program = new Program([CLI, "autoscale", "--min", "1", "--max", "1", "--start-command", line], {
+    env: { TASKFLEET_ADDRESS: own.address, TASKFLEET_TOKEN: token },
+  });
+  expect(await untilLogged(own.path("started")).finally(() => program.stop())).toEqual(["team"]);
 });
