@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { FleetError, messageOf, quote } from "../core/errors.js";
 import { encodeValue, toJsonText } from "../core/values/codec.js";
+import { parseJsonExactly } from "../core/values/json-text.js";
 import { readLines, type SizedFile } from "../sdk/dataflow/connectors/line-reader.js";
 import { connect, remote } from "../sdk/index.js";
 import { progressBar } from "../sdk/progress-bar.js";
@@ -83,11 +84,9 @@ async function* records(file: SizedFile, name: string): AsyncGenerator<{ line: n
 
 function parse(text: string, name: string, line: number): unknown {
   try {
-    return JSON.parse(text);
+    return parseJsonExactly(text);
   } catch (error) {
-    throw new FleetError(
-      "MALFORMED_RECORD",
-      `${quote(name)}, line ${line}: it is not one JSON value (${messageOf(error)}).`,
-    );
+    const problem = error instanceof SyntaxError ? `it is not one JSON value (${messageOf(error)})` : messageOf(error);
+    throw new FleetError("MALFORMED_RECORD", `${quote(name)}, line ${line}: ${problem}.`);
   }
 }

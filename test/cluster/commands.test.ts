@@ -121,15 +121,20 @@ describe("on a fleet", () => {
   }
 
   test("run prints results as JSON, and names what went wrong", async () => {
-    const [several, failed, unknown, notJson] = await Promise.all(
-      [["divide", "-7", "2"], ["boom", '"out of range"'], ["ecko"], ["echo", "hello"]].map((words) =>
-        fleet.command(["run", ...words]),
-      ),
+    const [several, failed, unknown, notJson, rounded] = await Promise.all(
+      [
+        ["divide", "-7", "2"],
+        ["boom", '"out of range"'],
+        ["ecko"],
+        ["echo", "hello"],
+        ["echo", "9007199254740993"],
+      ].map((words) => fleet.command(["run", ...words])),
     );
     expect(several).toEqual({ code: 0, stdout: "[-4,-1]\n", stderr: "" });
     expect(failed).toMatchObject({ code: 1, stderr: expect.stringMatching(/out of range[\s\S]*tasks\.ts:\d+/) });
     expectRefusal(unknown, /"ecko".*"echo"/);
     expectRefusal(notJson, /Argument 0 is not JSON/);
+    expectRefusal(rounded, /Argument 0: "9007199254740993" has more digits/);
   });
 
   test("a script ends by itself, and not before all that it submitted is stored", async () => {

@@ -105,6 +105,8 @@ test("the command maps a file of JSON Lines, however it was saved, and a bad lin
 
   writeFileSync(file, `${JSON.stringify({ n: 1, log })}\n{oops\n`);
   expect((await fleet.command(["map", "visit", file])).stderr).toContain("line 2: it is not one JSON value");
+  writeFileSync(file, `${JSON.stringify({ n: 1, log })}\n{"n":9007199254740993}\n`);
+  expect((await fleet.command(["map", "visit", file])).stderr).toContain('line 2: "9007199254740993" has more digits');
   expect(() => readFileSync(log)).toThrow("ENOENT");
 });
 

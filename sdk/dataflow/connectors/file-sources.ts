@@ -3,6 +3,7 @@ import { join, resolve } from "node:path";
 import { wholeNumber } from "../../../core/checks.js";
 import { FleetError, invalid, messageOf, quote } from "../../../core/errors.js";
 import { parseSize, type Size } from "../../../core/units.js";
+import { parseJsonExactly } from "../../../core/values/json-text.js";
 import type { Source } from "./connector.js";
 import { type LineBlock, type LineFormat, malformed, readLines, type SizedFile } from "./line-reader.js";
 import { shareOf } from "./memory-sources.js";
@@ -37,7 +38,7 @@ export function jsonLinesSource<T>(
       for (; at < lines.length; at++) {
         // trim() also takes the byte order marks that joining files leaves in the middle.
         const text = lines[at]?.trim();
-        if (text) records.push(parse(JSON.parse(text)));
+        if (text) records.push(parse(parseJsonExactly(text)));
       }
     } catch (error) {
       const problem = error instanceof SyntaxError ? "is not one JSON value" : "was refused";

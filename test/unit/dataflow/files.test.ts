@@ -50,6 +50,14 @@ test("JSON Lines as people save them give the same records", async () => {
   expect(JSON.stringify(await records(path))).toBe('[{"a":1},{"__proto__":2},[3]]');
 });
 
+test("a whole number is read with its own digits, or refused", async () => {
+  const exact = [2 ** 53, -(2 ** 60), 0.1234567890123456, 'a \\" 12345678901234567891', { " 12345678901234567891": 1 }];
+  expect(await records(file("exact.jsonl", exact.map((value) => JSON.stringify(value)).join("\n")))).toEqual(exact);
+  for (const line of ["9007199254740993", '{"id":-9007199254740993}', '["\\\\",9007199254740993,""]']) {
+    await expect(records(file("ids.jsonl", `1\n${line}`))).rejects.toThrow(/line 2: .*9007199254740993.* more digits/);
+  }
+});
+
 test("a malformed record names its file and line, in whichever instance it falls", async () => {
   const path = file("bad.jsonl", `${'{"a":1}\r\n\n'.repeat(50)}{"a":\n{"a":2}\n`);
   await expect(records(path, { parallelism: 3 })).rejects.toMatchObject({
