@@ -1,5 +1,5 @@
 import { writeFileSync } from "node:fs";
-import { flush, get, getTask, ref, wait } from "taskfleet";
+import { flush, get, getTask, inout, ref, sequence, wait } from "taskfleet";
 import { expect, test } from "vitest";
 import { count, echo, held, host } from "../fixtures/faults.js";
 import { sharedFleet } from "../harness/fleet.js";
@@ -70,4 +70,11 @@ bounded("cancelling a parent reaches any number of children, in steps", async ()
   const [last] = await untilLogged(fleet.path("children"));
   await parent.cancel();
   expect(await reasonOf(ref(last!))).toBe("TASK_CANCELLED");
+});
+
+bounded("a sequence of any length is stored and run, in steps", async () => {
+  const steps = sequence();
+  const chains = Array.from({ length: 1000 }, (_, at) => steps.variable(`v${at}`, at));
+  many((at) => steps.call(echo, inout(chains[at % chains.length]!)));
+  expect(await steps.run()).toEqual(Object.fromEntries(chains.map((_, at) => [`v${at}`, at])));
 });

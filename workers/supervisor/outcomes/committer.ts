@@ -13,7 +13,8 @@ export interface CommitterListener {
   dead(): void;
 }
 
-const MAX_OUTCOMES = 1000;
+/** The script that commits them also hands out new work, and the two together must not hold Redis for long. */
+const MAX_OUTCOMES = 500;
 const MAX_BYTES = 2 * 1024 * 1024;
 /** When Redis is filling up, a result longer than this goes to the blob store. */
 const SPILL_BYTES = 1024;

@@ -97,6 +97,7 @@ local function runAhead(batch)
         if #rows == MAX_WITH_DEPENDANTS or not Batches.add(batch, row) then return end
         us, batch.us = us + measure.us, batch.us + measure.us
         row.readyAt = NOW
+        Script.spend(1)
       end
     end
   end
