@@ -10,6 +10,7 @@ import * as largeObject from "./large-object.js";
 import * as operations from "./operations.js";
 import type { Probe } from "./probe.js";
 import * as scale from "./scale.js";
+import * as sequences from "./sequences.js";
 
 const PROBES: Record<string, Probe> = {
   ...interfaces,
@@ -17,6 +18,7 @@ const PROBES: Record<string, Probe> = {
   ...flow,
   ...growth,
   ...scale,
+  ...sequences,
   ...largeObject,
   ...operations,
 };

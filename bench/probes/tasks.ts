@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { actor, getStream, putStream, type Ref, task } from "taskfleet";
 import { range, sum } from "../workloads.js";
@@ -47,3 +48,6 @@ export const copyStream = task("copy-stream", async (bytes: Ref<Buffer>) => ({
 export const check = task("check", (fail: boolean) => {
   if (fail) throw new Error("as asked");
 });
+
+/** Random, because nodes cache by content and would never move a second object of zeros. */
+export const noise = task("noise", (size: number, ..._inputs: Buffer[]) => sleep(20, randomBytes(size)));

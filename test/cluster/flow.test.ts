@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { flush, get, getTask, pause, resume, wait } from "taskfleet";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { callApi, childPriority, hold, nap, REQUESTS, stamp, TOKENS, throttledOnce } from "../fixtures/flow.js";
+import { callApi, childPriority, hold, hourly, nap, REQUESTS, stamp, TOKENS, throttledOnce } from "../fixtures/flow.js";
 import { ownFleet, sharedFleet } from "../harness/fleet.js";
 import { until } from "../harness/until.js";
 
@@ -100,6 +100,15 @@ describe("on one worker", () => {
       'The key "a" of "stamp" has used 2 of its 2 requests per 1h.',
     );
     await refs[2].cancel();
+  });
+
+  test("a task that waits for a rate limit is told what has been used", async () => {
+    await hourly.run();
+    const second = hourly.remote();
+    await expect
+      .poll(() => waitingOf(second))
+      .toMatchObject({ reason: "RATE_LIMIT", message: '"hourly" has used 1 of its 1 requests per 1h.' });
+    await second.cancel();
   });
 
   test("a retry-after error pauses only its key", async () => {
