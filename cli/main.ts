@@ -25,7 +25,9 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : EXIT.USAGE);
   if (!(error instanceof FleetError)) throw error;
-  const stack = error.taskId && error.cause instanceof Error ? `\n${error.cause.stack}` : "";
+  // A bad record's place is in the message, and its stack has none of the user's code.
+  const isThrown = error.taskId && error.reason !== "MALFORMED_RECORD";
+  const stack = isThrown && error.cause instanceof Error ? `\n${error.cause.stack}` : "";
   console.error(printable(`taskfleet: ${error.message} [${error.reason}]${stack}`));
   process.exit(exitCodeOf(error));
 }

@@ -2,6 +2,7 @@ import { type Document, isNode, isScalar, LineCounter, parseDocument, visit } fr
 import { z } from "zod";
 import { isRecord } from "../checks.js";
 import { FleetError, messageOf, quote } from "../errors.js";
+import { checkName } from "../names.js";
 import { parseDuration, parseSize } from "../units.js";
 import { type Argument, parseMapper, type Sequence, type Variable } from "./sequence.js";
 
@@ -59,7 +60,10 @@ const variable = fields(
 const call = fields({
   function: name,
   args: z.array(z.preprocess(orValue, argument)).optional(),
-  name: name.optional(),
+  name: z
+    .string()
+    .transform(checked((text) => checkName(text, "a name")))
+    .optional(),
   duration: amount.transform(checked((duration) => parseDuration(duration, "a duration"))).optional(),
 });
 
@@ -99,7 +103,7 @@ export function parseSequenceFile(text: string, source: string): Sequence<unknow
     const line = lines[lineCounter.linePos(broken.pos[0]).line - 1] ?? "";
     throw refuse(broken.pos[0], `not valid YAML or JSON: ${quote(broken.message)}, in ${quote(line)}.`);
   }
-  checkNodes(document, refuse);
+  checkNodes(document, /\.json$/i.test(source), refuse);
 
   if (document.contents === null) throw refuse(0, "the file is empty. A sequence needs at least `calls: []`.");
 
@@ -126,7 +130,7 @@ export function parseSequenceFile(text: string, source: string): Sequence<unknow
 }
 
 /** Refuses what would be read as something other than what was written. */
-function checkNodes(document: Document, refuse: Refuse): void {
+function checkNodes(document: Document, isJson: boolean, refuse: Refuse): void {
   visit(document, {
     Map(_, map) {
       const seen = new Set<string>();
@@ -144,7 +148,11 @@ function checkNodes(document: Document, refuse: Refuse): void {
         }
       }
     },
-    Scalar(_, { value, source = "", range }) {
+    Scalar(place, { value, source = "", range, type }) {
+      // YAML would read these as text: the NaN and Infinity that some programs write, or a mistyped null.
+      if (isJson && place !== "key" && type === "PLAIN" && typeof value === "string") {
+        throw refuse(range?.[0], `${quote(source)} is not a JSON value. Add quotes to pass it as text.`);
+      }
       if (typeof value !== "number") return;
       if (/^[-+]?0\d+$/.test(source)) {
         throw refuse(

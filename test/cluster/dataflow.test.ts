@@ -62,6 +62,13 @@ describe("on two workers", () => {
       reason: "MALFORMED_RECORD",
       message: expect.stringMatching(/^Vertex "customers", instance \d: ".*orders.jsonl", line \d: /),
     });
+    const { stderr } = await fleet.command([
+      "run",
+      "revenue-by-country",
+      JSON.stringify(orders),
+      JSON.stringify(orders),
+    ]);
+    expect(stderr).toMatch(/^taskfleet: Vertex "customers".* \[MALFORMED_RECORD\]\n$/);
   });
 
   test("a run follows its plan, which any gRPC client can ask for", async () => {

@@ -46,7 +46,15 @@ test("a variable may have any name, and null for a value", () => {
   expect(variables).toEqual([{ name: "__proto__", initial: { value: null } }]);
 });
 
+test("a word without quotes is text in YAML, and refused in JSON", () => {
+  const text = '{"calls": [],\n"variables": {"a": NaN}}';
+  expect(parseSequenceFile(text, "s.yaml").variables).toEqual([{ name: "a", initial: { value: "NaN" } }]);
+  expect(() => parseSequenceFile(text, "s.json")).toThrow('s.json:2: "NaN" is not a JSON value');
+  expect(parseSequenceFile(JSON.stringify(parse(YAML)), "s.json")).toEqual(parseSequenceFile(YAML, "s.yaml"));
+});
+
 test.each([
+  ['calls: [{ function: f, name: "a\\tb" }]', /^s:1: calls\[0\].name: .*no control characters/],
   ["", /^s:1: the file is empty/],
   ["calls: []\nvariables:\n  a:\n  b: 1", /^s:3: nothing follows "a"/],
   ["[]", /^s:1: expected a mapping with the keys variables, calls/],
