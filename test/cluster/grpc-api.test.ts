@@ -184,6 +184,7 @@ test("GetTask gives the spec back whole, what the task waits for, and then its a
     .poll(async () => (await ask(tasks, "GetTask", { id: taskId })).task)
     .toMatchObject({
       spec: { ...spec, args: [{ objectId: gate.returnIds[0] }, ...json(2)], counter: 1 },
+      summary: `add(@${gate.returnIds[0].slice(0, 8)}, 2)`,
       state: "TASK_STATE_WAITING",
       waiting: { reason: "ARGUMENTS", taskIds: [gate.taskId] },
     });

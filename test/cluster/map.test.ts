@@ -3,6 +3,7 @@ import { remote } from "taskfleet";
 import { expect, test } from "vitest";
 import { same, square, sumOfSquares, visit } from "../fixtures/outputs.js";
 import { sharedFleet } from "../harness/fleet.js";
+import { CLI, Program } from "../harness/processes.js";
 
 const fleet = sharedFleet({ entry: "test/fixtures/outputs.ts" });
 const numbers = (total) => [...Array(total).keys()];
@@ -108,6 +109,15 @@ test("the command maps a file of JSON Lines, however it was saved, and a bad lin
   writeFileSync(file, `${JSON.stringify({ n: 1, log })}\n{"n":9007199254740993}\n`);
   expect((await fleet.command(["map", "visit", file])).stderr).toContain('line 2: "9007199254740993" has more digits');
   expect(() => readFileSync(log)).toThrow("ENOENT");
+});
+
+test.runIf(process.platform === "linux")("on a terminal the command draws a bar, apart from its results", async () => {
+  const [input, output] = [fleet.path("bar.jsonl"), fleet.path("bar.out")];
+  writeFileSync(input, "2\n3\n");
+  const command = `"${process.execPath}" "${CLI}" map square "${input}" --address ${fleet.address} > "${output}"`;
+  const terminal = new Program(["--quiet", "--return", "--command", command, "/dev/null"], { executable: "script" });
+  await terminal.line(/[12]\/2 lines/);
+  await expect.poll(() => readFileSync(output, "utf8")).toBe('{"index":0,"value":4}\n{"index":1,"value":9}\n');
 });
 
 function withResolvers() {

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { byRef, flush, get, getTask, nodes, put, type Ref } from "taskfleet";
 import { describe, expect, test } from "vitest";
-import { family, forward, handsDown, hold, produce, Resident, where } from "../fixtures/scheduling.js";
+import { family, forward, handsDown, hold, produce, Resident, waitsForBoth, where } from "../fixtures/scheduling.js";
 import { ownFleet, sharedFleet } from "../harness/fleet.js";
 import { lines, peak } from "../harness/overlap.js";
 import { FULL_SIZE } from "../harness/size.js";
@@ -35,6 +35,16 @@ describe("on two nodes, one of which has a named resource", () => {
     const licensed = (await nodes()).find((node) => node.total?.licence)!.id;
     expect(new Set(await get(refs))).toEqual(new Set([licensed]));
     expect(peak(log)).toBe(4);
+  });
+
+  test("a task that waits for another gives its CPU back, and keeps its other resources", async () => {
+    const [log, gate] = files("waiting");
+    const parent = waitsForBoth.options({ resources: { cpu: 1, licence: 1 } }).remote(log, gate);
+    await until("its child runs", () => lines(log).length === 1);
+    const { id, free } = (await nodes()).find((node) => node.total?.licence)!;
+    expect(free?.licence ?? 0).toBe(0);
+    writeFileSync(gate, "");
+    expect(await parent.get()).toBe(id);
   });
 
   test.each([
