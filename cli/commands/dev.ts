@@ -35,6 +35,7 @@ export const dev = addFlags(
   .description("run Redis, a gateway and a worker on this machine, and deploy ENTRY, again on each save")
   .argument("[entry]", "the module that defines your tasks")
   .action(async (entry: string | undefined, given: DevFlags) => {
+    const isNew = !existsSync(given.data);
     // The three slow parts of starting need nothing from each other.
     const [redis, redeployer, servers] = await Promise.all([
       given.redis ? undefined : startEmbeddedRedis(given),
@@ -43,6 +44,8 @@ export const dev = addFlags(
     ]);
     const flags = { ...given, redis: given.redis ?? redis?.url ?? "", blobs: given.blobs ?? join(given.data, "blobs") };
     const store = await servers.openStore("dev", flags);
+    // It holds arguments, results and variables, and usually lies in a repository.
+    if (isNew && existsSync(given.data)) writeFileSync(join(given.data, ".gitignore"), "*\n");
     const gateway = await servers.openGateway(store, flags);
     const worker = await servers.openWorker(store, flags);
 
@@ -73,9 +76,5 @@ async function buildFirst(entry: string, flags: DevFlags) {
 
 async function startEmbeddedRedis({ data, redisMemory }: DevFlags) {
   const { startRedis } = await import("../../services/host/embedded-redis/start.js");
-  const isNew = !existsSync(data);
-  const redis = await startRedis({ dataDir: data, maxMemoryBytes: redisMemory, say: (line) => console.error(line) });
-  // It holds arguments, results and variables, and usually lies in a repository.
-  if (isNew) writeFileSync(join(data, ".gitignore"), "*\n");
-  return redis;
+  return startRedis({ dataDir: data, maxMemoryBytes: redisMemory, say: (line) => console.error(line) });
 }

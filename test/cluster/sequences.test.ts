@@ -106,7 +106,8 @@ describe("on two workers", () => {
     steps.call(alone, log, 3, output(head)).lasts(1);
     steps.call(alone, log, 4, input(head)).lasts(9);
     await steps.run();
-    expect(readFileSync(log, "utf8")).toBe("3\n4\n2\n1\n");
+    // The node may ask for more work just before it commits 3, and then 2 goes ahead of 4.
+    expect(readFileSync(log, "utf8")).toMatch(/^3\n(4\n2|2\n4)\n1\n$/);
   });
 
   test("reads and writes of an external variable happen in order", async () => {
