@@ -6,7 +6,7 @@ import { OWNER_LEASE_MS } from "../../core/owners.js";
 import { LOCALITY_BYTES } from "../../core/scheduling/global-scheduler.js";
 import { UNIT } from "../../core/scheduling/resources.js";
 import { LEGAL_MOVES, STATE, type StateName, WAIT } from "../../core/tasks/states.js";
-import { QUICK_US } from "./node-protocol.js";
+import { QUICK_US, TURN_MS } from "./node-protocol.js";
 
 /** A node that is silent for this long is dead. */
 export const LEASE_MS = 6000;
@@ -27,7 +27,7 @@ const CONSTANTS = `
 local OWNER_LEASE_MS, OFFER_MS, ACTOR_SLOTS = ${OWNER_LEASE_MS}, ${OFFER_MS}, "${ACTOR_SLOTS}"
 local LOCALITY_BYTES = ${LOCALITY_BYTES}
 local MAX_COUNTED_FUNCTIONS, OTHER_FUNCTIONS = ${MAX_COUNTED_FUNCTIONS}, "${OTHER_FUNCTIONS}"
-local UNIT, LEASE_MS, QUICK_US = ${UNIT}, ${LEASE_MS}, ${QUICK_US}
+local UNIT, LEASE_MS, QUICK_US, TURN_MS = ${UNIT}, ${LEASE_MS}, ${QUICK_US}, ${TURN_MS}
 local ${Object.keys(STATE).join(", ")} = ${Object.values(STATE).join(", ")}
 local STATE, WAIT = ${table(Object.entries(STATE))}, ${table(Object.entries(WAIT))}
 local LEGAL_MOVES = ${table(Object.entries(LEGAL_MOVES).map(([name, mask]) => [`[${STATE[name as StateName]}]`, mask]))}

@@ -9,6 +9,9 @@ import type { Progress } from "../../proto/gen/index.js";
 /** Work that is expected to take no longer is about to end, so the next batch may already be claimed. */
 export const QUICK_US = 35_000;
 
+/** A node that a ticket has filled pulls no other from that queue for this long. Its commits claim the next batches. */
+export const TURN_MS = 200;
+
 /** A node's offer: what it has free, having seen its messages up to number `seen`. */
 export interface NodeReport {
   node: string;

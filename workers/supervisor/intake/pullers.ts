@@ -3,7 +3,7 @@ import { attainable, STARVING_MS } from "../../../core/scheduling/starvation.js"
 import { Bell } from "../../../core/signals.js";
 import { DEFAULT_DEMAND, queueFor } from "../../../core/tasks/profile.js";
 import type { NamespaceStore } from "../../../services/store/namespace-store.js";
-import type { NodeReport, QueueNews } from "../../../services/store/node-protocol.js";
+import { type NodeReport, type QueueNews, TURN_MS } from "../../../services/store/node-protocol.js";
 import type { Ledger } from "./ledger.js";
 
 interface Puller {
@@ -110,6 +110,8 @@ export class Pullers {
           if (this.pullers.delete(name)) this.pullers.set(name, puller);
           // The claim travels by another connection. Until it is here, the node thinks that it still has the room.
           while (this.seen() < sequence && !signal.aborted) await bell.sleep(PAUSE_MS, signal);
+          if (left && name !== this.ownQueue && !fits(demand, this.ledger.offer))
+            await new Bell().sleep(TURN_MS, signal);
         } else if (left) await bell.sleep(PAUSE_MS, signal);
       } catch (error) {
         if (signal.aborted) return;

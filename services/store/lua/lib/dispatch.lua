@@ -53,6 +53,10 @@ local function owesTickets(offer, queue)
   end
 end
 
+local function hasTurn(offer, queue)
+  return offer.turnAt == queue.name and NOW < offer.turnUntil
+end
+
 local function handOff(queue)
   if queue.node then
     local offer = Nodes.standingOffer(queue.node)
@@ -61,9 +65,12 @@ local function handOff(queue)
   local isBacklog = hasBacklog(queue)
   local function try(node, ahead)
     local offer = queue.ready > 0 and Nodes.standingOffer(node)
-    if offer and (offer.unticketed or not (isBacklog or owesTickets(offer, queue))) then Dispatch.fill(queue, offer, ahead) end
+    if not offer then return end
+    local mayTake = (not isBacklog or hasTurn(offer, queue)) and not owesTickets(offer, queue)
+    -- BullMQ's own scripts fail in a full Redis, and then only hand-off can finish the backlog and make room.
+    if mayTake or offer.unticketed then Dispatch.fill(queue, offer, ahead) end
   end
-  if Nodes.caller then try(Nodes.caller) end
+  if Nodes.caller then try(Nodes.caller, isBacklog) end
   -- A CPU that is free now goes before one that will be soon.
   for _, set in ipairs(Nodes.SETS) do
     if queue.ready == 0 or isBacklog then return end
@@ -75,11 +82,11 @@ function Dispatch.run()
   Lanes.flush()
   Throttles.reopen()
   if Nodes.caller then Queues.open("node-" .. Nodes.caller) end
-  -- BullMQ's own scripts fail in a full Redis, and then only hand-off can finish the backlog and make room.
   local caller = Nodes.caller and Nodes.offers:get(Nodes.caller)
   if caller and (caller.set or caller.unticketed) then
     for _, queue in ipairs(Queues.shared:all()) do
-      if caller.unticketed or (queue.ready > 0 and queue.ready <= FEW_TASKS) then Queues.open(queue.name) end
+      local mayTake = caller.unticketed or queue.ready <= FEW_TASKS or hasTurn(caller, queue)
+      if queue.ready > 0 and mayTake then Queues.open(queue.name) end
     end
   end
   -- Work that can run on one node only has the first call on that node.

@@ -6,6 +6,7 @@
 --   sequence   the number of the last message to the node; a claim's token is its message's number
 --   ending     the CPU that quick batches hold, and so will be free in a moment, until `endingUntil`
 --   grants     [token, demand, count, ending] for each claim that the node has not yet seen
+--   turnAt     the queue of its last ticket, from which its commits claim more until `turnUntil`
 --   set        which of Nodes.SETS it is in, if any
 -- and what bundles.lua keeps there.
 
