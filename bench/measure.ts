@@ -1,27 +1,42 @@
 import type { Driver } from "./driver.js";
-import { type Outcome, type Round, range, START_UP, type Workload } from "./workloads.js";
+import { type Outcome, type Round, range, START_UP, sum, type Workload } from "./workloads.js";
 
 export interface Measurement {
   /** The median of `rounds`. */
   figure: number;
   rounds: number[];
+  /** The first round on a system that has just started. */
+  first: number;
 }
 
-/** One warm-up and then `rounds` rounds, all checked, on a fresh system. Null if the system has no such feature. */
-export async function measure(start: () => Driver, workload: Workload, rounds: number): Promise<Measurement | null> {
+/** Servers run for long, so each system is timed once its code has been compiled and its caches are filled. */
+const WARM_UP_MS = 4000;
+
+/** A warm-up and then `rounds` rounds, all checked, on a fresh system. Null if the system has no such feature. */
+export async function measure(
+  start: () => Driver,
+  workload: Workload,
+  rounds: number,
+  warmUpMs = WARM_UP_MS,
+): Promise<Measurement | null> {
   const driver = workload.name === START_UP ? restarting(start) : start();
   try {
+    const { name, size, repeats, rate } = workload;
     const figures: number[] = [];
-    for (const index of range(rounds + 1)) {
-      const { name, size, repeats, rate } = workload;
-      const round = { workload: name, size, repeats, seed: (index + 1) * 100_003 };
+    let first: number | undefined;
+    let [played, warmMs] = [0, 0];
+    while (figures.length < rounds) {
+      const round = { workload: name, size, repeats, seed: ++played * 100_003 };
       const outcome = await driver.run(round);
       if (outcome === null) return null;
       check(workload, round, outcome);
       const timeMs = median(outcome.timesMs);
-      if (index > 0) figures.push(rate ? (rate.amount * 1000) / timeMs : timeMs);
+      const figure = rate ? (rate.amount * 1000) / timeMs : timeMs;
+      first ??= figure;
+      if (warmMs < warmUpMs) warmMs += sum(outcome.timesMs);
+      else figures.push(figure);
     }
-    return { figure: median(figures), rounds: figures };
+    return { figure: median(figures), rounds: figures, first: Number(first) };
   } finally {
     await driver.stop();
   }

@@ -88,7 +88,7 @@ export interface Submission {
 }
 
 export type VerdictWord =
-  "duplicate" | "key-taken" | "group" | "name-taken" | "upload-gone" | "unknown" | "expired" | "taken";
+  "duplicate" | "key-taken" | "no-actor" | "group" | "name-taken" | "upload-gone" | "unknown" | "expired" | "taken";
 export type Exception = [position: number, word: VerdictWord, id?: ObjectId];
 export type Verdict =
   { outdated: true } | { stale: true } | { tasks: Exception[]; puts: Exception[]; unserved?: string[] };

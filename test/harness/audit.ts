@@ -95,6 +95,7 @@ async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers:
   for (const ids of [...pinned, ...Object.values(holds), ...stateHolds]) {
     for (const id of ids.match(/.{40}/g) ?? []) pin(rows.has(id) ? id : id.slice(8));
   }
+  for (const { state, extra } of tasks) if (extra.actor && state < DONE) pin(extra.actor);
   for (const list of await redis.keys(`${prefix}items:*`)) for (const id of await redis.lrange(list, 0, -1)) pin(id);
   for (const list of await redis.keys(`${prefix}logs:*`)) ok(rows.has(list.slice(-32)), `${list} has no row`);
   for (const timer of await redis.zrange(`${prefix}timers`, "0", "-1"))

@@ -5,13 +5,13 @@ import { rowOf } from "../../bench/report.js";
 import { WORKLOADS } from "../../bench/workloads.js";
 
 const named = (name) => WORKLOADS.find((workload) => workload.name === name);
-const figure = (figure) => ({ figure, rounds: [figure] });
+const figure = (figure) => ({ figure, rounds: [figure], first: figure });
 
 test("the figure is the median of the rounds after the warm-up", async () => {
-  const timesMs = [1, 500, 100, 250];
+  const timesMs = [2000, 2500, 500, 100, 250];
   const run = async ({ size, seed }) => ({ timesMs: [timesMs.shift()], results: [seed + size] });
   const measured = await measure(() => ({ run, stop: vi.fn() }), named("chain"), 3);
-  expect(measured).toEqual({ figure: 4000, rounds: [2000, 10_000, 4000] });
+  expect(measured).toEqual({ figure: 4000, rounds: [2000, 10_000, 4000], first: 500 });
 });
 
 test.each([

@@ -84,7 +84,7 @@ export function prepareTask(spec: TaskSpec, origin: Origin): PreparedTask {
   const record: TaskRecord = { id, profile: resolved.id, spec: JSON.stringify(stored) };
   checkLimit(record.spec.length, LIMITS.specBytes, "Bytes of small arguments to one task");
 
-  linkRecord(record, inputsOf(args), after, actor ? [...(holds ?? NO_SLOTS), returnId(actor, 0)] : (holds ?? NO_SLOTS));
+  linkRecord(record, inputsOf(args), after, holds ?? NO_SLOTS);
   if (owns) record.owns = owns;
   if (extras?.name || key) record.label = labelOf(extras?.name, key);
   if (spec.deliver) record.watched = true;

@@ -12,6 +12,7 @@ import { tracer } from "../../host/tracing.js";
 import { PRESSURE } from "../../store/memory.js";
 import { liveNodes } from "../../store/queries.js";
 import type { Exception, PutRecord, Submission } from "../../store/scripts.js";
+import { noSuchActor } from "../actors.js";
 import type { Release } from "../catalog.js";
 import { explainRefusal } from "../groups/refusals.js";
 import type { CallContext } from "../namespace.js";
@@ -198,6 +199,8 @@ function errorFor([, word, id]: Exception, spec?: TaskSpec): FleetError {
     case "unknown":
     case "expired":
       return missingObject(id as ObjectId, word === "expired");
+    case "no-actor":
+      return noSuchActor(spec?.actorId ?? "");
     case "upload-gone":
       return new FleetError(
         "NOT_FOUND",

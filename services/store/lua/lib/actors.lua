@@ -48,8 +48,10 @@ function Chores.kinds.disown(key)
   if life and not Rows.hasEnded(life) then Tasks.cancel(life, "ended with its creator") end
 end
 
---- For a call that has just been recorded: it queues behind its caller's earlier calls if it or they must wait.
+--- For a call that has just been recorded: it pins the life until it ends, and queues behind its caller's earlier calls
+--- if it or they must wait.
 function Actors.admit(call, mayWait)
+  Retention.pin(Rows.get(call.extra.actor))
   local list = heldListOf(call)
   if holding[list] == nil then holding[list] = redis.call("EXISTS", list) == 1 end
   if not mayWait and not holding[list] then return Rows.setExtra(call, "caller", nil) end
@@ -113,6 +115,7 @@ end
 
 --- For a life or a call that has just ended.
 function Actors.settle(row)
+  if row.extra.actor then Retention.unpin(Rows.get(row.extra.actor)) end
   if row.extra.caller then return Chores.add("release", heldListOf(row)) end
   if not row.extra.life then return end
   redis.call("SREM", Actors.ALL, row.key)

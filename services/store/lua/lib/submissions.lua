@@ -48,6 +48,7 @@ local function checkTask(task, key, planned, parent)
   local holder = keyHash and (planned[keyHash] or Retention.keys:get(keyHash))
   if holder then return "key-taken" end
   if Members.refuses(Profiles.get(task.profile)) then return "group" end
+  if task.extra and task.extra.actor and not hasValue(Rows.get(task.extra.actor)) then return "no-actor" end
   local name = task.extra and task.extra.name
   local namesake = name and (planned["name:" .. name] or Rows.get(Actors.names:get(name) or ""))
   if namesake then
@@ -107,7 +108,7 @@ local function record(task, key, subscriber)
     if extra.key then Retention.keys:set(extra.key, key) end
     Deadlines.set(row)
     if extra.life then Actors.register(row) end
-    if extra.actor then Actors.admit(row, task.awaited > 0) end
+    if extra.actor then Actors.admit(row, (task.awaited or 0) > 0) end
   end
   if task.needs then
     row.inputs, row.wait = task.inputs, WAIT.ARGUMENTS

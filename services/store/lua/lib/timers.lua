@@ -2,8 +2,11 @@
 
 local TIMERS = PREFIX .. "timers"
 
+-- The gateways look at the timers at least twice in this time, so they need no notice of a later one.
+local NOTICE_MS = 1000
+
 local announced
-Script.eachCall(function() announced = math.huge end)
+Script.eachCall(function() announced = NOW + NOTICE_MS end)
 
 function Timers.set(dueAt, kind, argument)
   redis.call("ZADD", TIMERS, dueAt, kind .. ":" .. argument)
