@@ -20,7 +20,7 @@ export interface MapOptions<Item = unknown> {
   ordered?: boolean;
   /** Yield a failure as `{ index, error }`. Default: throw it. */
   settled?: boolean;
-  /** The most items that are submitted and not yet yielded. Default 8,000, or fewer if they are large. */
+  /** The most items that are submitted and not yet yielded. Default 3,000, or fewer if they are large. */
   window?: number;
   /** Options for one item's call, such as its `fairnessKey` and `weights`. */
   options?(item: Item, index: number): CallOptions;
@@ -32,7 +32,8 @@ export interface MapOptions<Item = unknown> {
 export type Mapped<Value> = { index: number; value: Value; error?: undefined };
 export type MapFailure = { index: number; value?: undefined; error: FleetError };
 
-const WINDOW = 8000;
+/** Enough to keep a fleet busy, and few enough that most items die young: with 8,000 the heap was half as large again. */
+const WINDOW = 3000;
 
 /** Calls a function on each item, holding only a window of them in memory. */
 export async function* map<Item>(

@@ -1,5 +1,8 @@
 import { ok } from "node:assert";
+import { execFile } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 import { flush, get, pause, type Ref, resume } from "taskfleet";
 import { type BenchFleet, memoryOf } from "../fleet.js";
 import { range } from "../workloads.js";
@@ -39,22 +42,19 @@ export const million: Probe = async (start) => {
   };
 };
 
-async function mapEcho(size: number): Promise<number> {
-  function* numbers() {
-    for (let n = 0; n < size; n++) yield n;
-  }
-  let right = 0;
-  for await (const { index, value } of echo.map(numbers(), { progress: false })) if (index === value) right++;
-  return right;
-}
-
 export const map: Probe = async (start) => {
-  await start();
-  const rate = (MILLION * 1000) / (await timeMs(() => mapEcho(MILLION), MILLION));
+  const { address } = await start();
+  const client = [fileURLToPath(new URL("./map-client.js", import.meta.url)), String(MILLION)];
+  const reference = await independentRate();
+  const startedAt = performance.now();
+  const { stdout } = await promisify(execFile)(process.execPath, client, { env: { TASKFLEET_ADDRESS: address } });
+  const rate = (MILLION * 1000) / (performance.now() - startedAt);
+  const { right, peakBytes } = JSON.parse(stdout) as { right: number; peakBytes: number };
+  ok(right === MILLION);
   return {
     "map of a million items, items/s": rate,
-    "the client's peak memory, MB": memoryOf([process.pid], "VmHWM") / MB,
-    "20,000 independent tasks on the same fleet, tasks/s": await independentRate(),
+    "the client's peak memory, MB": peakBytes / MB,
+    "20,000 independent tasks on the same fleet, tasks/s": reference,
   };
 };
 
@@ -67,7 +67,7 @@ function memoryFigures(fleet: BenchFleet, when: string): Figures {
 export const idle: Probe = async (start) => {
   const fleet = await start();
   await echo.run(1);
-  await sleep(3000);
+  await sleep(25_000);
   return memoryFigures(fleet, "idle");
 };
 
@@ -77,8 +77,9 @@ export const soak: Probe = async (start) => {
   const startedAt = performance.now();
   const figures: Figures = {};
   for (const minute of [2, 6, 10]) {
-    while (performance.now() - startedAt < minute * 60_000)
-      ok((await Promise.all([mapEcho(1000), sleep(500)]))[0] === 1000);
+    while (performance.now() - startedAt < minute * 60_000) {
+      await Promise.all([timeMs(() => get(range(1000).map((n) => echo.remote(n))), range(1000)), sleep(500)]);
+    }
     Object.assign(figures, memoryFigures(fleet, `after ${minute} minutes`));
   }
   return figures;

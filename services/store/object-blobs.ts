@@ -62,7 +62,7 @@ export async function linkBlob(store: NamespaceStore, blob: BlobPointer, path: s
   try {
     await link(source, path);
     const { mtimeMs } = await stat(path);
-    if ((await checksumOf(path)) === blob.sha256) return mtimeMs;
+    if ((await checksumOf(path, blob.sizeBytes)) === blob.sha256) return mtimeMs;
   } catch {
     // It is on another disk, or missing.
   }
@@ -71,8 +71,9 @@ export async function linkBlob(store: NamespaceStore, blob: BlobPointer, path: s
 }
 
 /** Reads into one buffer throughout: fresh memory costs as much as the hash does. */
-async function checksumOf(path: string): Promise<string> {
-  const [file, checksum, chunk] = [await open(path), createHash("sha256"), Buffer.allocUnsafeSlow(CHUNK_BYTES)];
+async function checksumOf(path: string, sizeBytes: number): Promise<string> {
+  const [file, checksum] = [await open(path), createHash("sha256")];
+  const chunk = Buffer.allocUnsafeSlow(Math.min(sizeBytes + 1, CHUNK_BYTES));
   try {
     for (let read = await file.read(chunk); read.bytesRead > 0; read = await file.read(chunk)) {
       checksum.update(chunk.subarray(0, read.bytesRead));

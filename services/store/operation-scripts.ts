@@ -40,6 +40,7 @@ export interface OperationScripts {
     input: TaskQuery & { limit: number; before?: IndexPosition };
     reply: { ids: TaskId[]; before?: IndexPosition; now: number };
   };
+  "short-specs": { input: { keys: string[] }; reply: string[] };
   summarize: { input: { keys: string[] }; reply: (RowSummary | false)[] };
   retry: {
     input: { keys: string[]; named: boolean; order: number; moves?: ProfileMove[]; fence?: Fence };

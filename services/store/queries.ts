@@ -113,7 +113,7 @@ export function manifestOf(store: NamespaceStore, version: string): Promise<stri
   return store.redis.hget(store.key("deployments"), version);
 }
 
-/** A task's return as it is stored, which may be the pointer to another object. */
+/** A task's return as it is stored, which may be the pointer to another object. Null for short JSON, which is in its row. */
 export async function rawReturn(store: NamespaceStore, key: string, index: number): Promise<StoredText | null> {
   return (await store.redis.hget(store.key("values"), index === 0 ? key : `${key}:${index}`)) as StoredText | null;
 }
@@ -121,8 +121,15 @@ export async function rawReturn(store: NamespaceStore, key: string, index: numbe
 /** The specs of those rows that are tasks. A spec can be large, so they are read a few at a time. */
 export async function* storedSpecs(store: NamespaceStore, keys: string[]): AsyncGenerator<[key: string, spec: string]> {
   for (const some of slices(keys, 250)) {
-    const specs = await store.redis.hmget(store.key("specs"), ...some);
-    for (const [at, spec] of specs.entries()) if (spec) yield [some[at] as string, spec];
+    // The long ones would hold Redis for longer if they passed through a script.
+    const [short, long] = await Promise.all([
+      store.run("short-specs", { keys: some }),
+      store.redis.hmget(store.key("specs"), ...some),
+    ]);
+    for (const [at, key] of some.entries()) {
+      const spec = short[at] || long[at];
+      if (spec) yield [key, spec];
+    }
   }
 }
 

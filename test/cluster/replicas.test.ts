@@ -3,6 +3,7 @@ import { flush, ref } from "taskfleet";
 import { expect, test } from "vitest";
 import { freePorts } from "../../services/host/free-ports.js";
 import { draw, logged } from "../fixtures/failover.js";
+import { readRows } from "../harness/audit.js";
 import { ownFleet } from "../harness/fleet.js";
 import { FaultyProxy } from "../harness/proxy.js";
 import { RedisNode, startSentinel } from "../harness/redis-topologies.js";
@@ -63,7 +64,7 @@ test("a deposed primary's writes are neither acknowledged, delivered nor run, an
   const flushed = flush().then(() => events.push("acknowledged"));
 
   await until("the old primary has the result", async () =>
-    (await old.admin.hvals("tf:{default}:values")).includes(`j"${lines(log)[1]}"`),
+    [...(await readRows(old.admin)).values()].some((row) => row.value === `j"${lines(log)[1]}"`),
   );
   const { httpUrl } = fleet.gateways[0]!;
   await until("the gateway is not ready", async () => (await fetch(`${httpUrl}/readyz`)).status === 503);

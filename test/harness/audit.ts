@@ -20,6 +20,8 @@ function parseRow(key: string, data: Buffer) {
   const [head, profile, node] = [text(), text(), text()];
   const [token, attempts, missing, pins, inputs, refs, size] = [int(4), int(4), int(4), int(4), int(3), int(3), int(4)];
   const [times, watchers, waiters] = [[int(6), int(6), int(6), int(6)], text(), text()];
+  const counted = (length = int(1)) => data.toString("utf8", at, (at += length));
+  const [spec, value] = [counted(), counted()];
   const extra = at < data.length ? unpack(data.subarray(at)) : {};
   return {
     key,
@@ -42,6 +44,8 @@ function parseRow(key: string, data: Buffer) {
     times,
     watchers,
     waiters,
+    spec,
+    value,
     extra,
   };
 }
@@ -84,7 +88,7 @@ async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers:
   );
   deepStrictEqual(
     new Set(await redis.hkeys(`${prefix}specs`)),
-    new Set(tasks.map((row) => row.key)),
+    new Set(tasks.filter((row) => !row.spec).map((row) => row.key)),
     "specs and rows differ",
   );
 
@@ -107,7 +111,7 @@ async function audit(redis: Redis, namespace: string, blobs: string, hasWorkers:
     const expected = (pins.get(row.key) ?? 0) + row.child;
     ok(row.pins === expected, `row ${row.key} has ${row.pins} pins, not ${expected}`);
     ok(row.state < DONE || row.pins > 0 || row.keep === 0 || row.keep === DROPPED, `row ${row.key} was never dropped`);
-    ok(row.state !== DONE || row.keep === DROPPED || row.key in values, `row ${row.key} has no value`);
+    ok(row.state !== DONE || row.keep === DROPPED || row.value || row.key in values, `row ${row.key} has no value`);
   }
   for (const field of Object.keys(values)) ok(rows.has(field.split(/[:!]/)[0]!), `value ${field} has no row`);
   for (const key of Object.keys(needs)) {

@@ -31,7 +31,7 @@ for i, key in ipairs(INPUT.keys) do
   local throttle = row and row.wait == WAIT.TURN and Throttles.blocker(row, Profiles.get(row.profile))
   described[i] = row and {
     row = row,
-    spec = Rows.specs:get(key),
+    spec = Rows.specOf(row),
     profileText = Profiles.get(row.profile).text,
     history = row.extra.history and Attempts.history:get(key) or {},
     failure = row.state > DONE and Objects.failure(row) or nil,

@@ -17,7 +17,7 @@ local reply = {
 
 if INPUT.items then
   -- A task that was served from the cache, or that only returned a Ref, has the items of the task that it stands for.
-  local target = row.state == DONE and not extra.items and Objects.forwardTarget(Objects.values:get(row.key) or "")
+  local target = row.state == DONE and not extra.items and Objects.forwardTarget(Objects.stored(row, 0) or "")
   if target then row = Objects.find(target) end
   extra = row.extra
   local cuts, position = extra.cuts or {}, INPUT.items.position

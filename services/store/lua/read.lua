@@ -20,7 +20,8 @@ for i, id in ipairs(INPUT.ids) do
     replies[i] = "?ready"
   else
     bytes = bytes + (row.state == DONE and Objects.weight(row) / Objects.count(row) or 8000)
-    replies[i], wanted[#wanted + 1], fields[#fields + 1] = "", { i, row, index }, Objects.field(row, index)
+    replies[i], wanted[#wanted + 1] = "", { i, row, index }
+    Objects.want(row, index, fields)
     if bytes > REPLY_BYTES then break end
   end
 end

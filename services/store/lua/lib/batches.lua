@@ -7,6 +7,8 @@ local INDIVISIBLE_US = 1000
 -- Redis gives out batches one at a time. Among many CPUs, small ones would be over before the last CPU had one.
 local INDIVISIBLE_US_PER_CPU = 100
 local RUN_AHEAD_US = 5000
+-- Other lanes fill a batch only up to this, since the results before theirs are sent with them.
+local MIXED_US = 5000
 local MAX_TASKS = 500
 local MAX_WITH_DEPENDANTS = 1000
 -- What a batch's specs and references may weigh, in bytes.
@@ -64,7 +66,7 @@ local function fill(batch, lane)
   repeat
     local us, before = batchable(lane.profile).us, #batch.rows
     local fair = math.max(share - before, math.floor((indivisibleUs - batch.us) / us))
-    local count = math.min(MAX_TASKS - before, math.floor((BATCH_US - batch.us) / us), fair)
+    local count = math.min(MAX_TASKS - before, math.floor(((before > 0 and MIXED_US or BATCH_US) - batch.us) / us), fair)
     if count < 1 and before > 0 then return end
     Lanes.take(lane, math.max(1, count), batch)
     batch.us = batch.us + (#batch.rows - before) * us

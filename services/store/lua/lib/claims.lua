@@ -36,7 +36,8 @@ local function readInputs(rows, message)
       if bytes > INPUT_BYTES then
         unread[#unread + 1] = id
       else
-        found[#found + 1], fields[#fields + 1] = { id, row, index }, Objects.field(row, index)
+        found[#found + 1] = { id, row, index }
+        Objects.want(row, index, fields)
       end
     end
   end
@@ -60,12 +61,16 @@ end
 function Claims.grant(offer, batch)
   local rows, keys, tasks, profiles = batch.rows, {}, {}, {}
   local token = Nodes.charge(offer, batch.profile.demand, batch.serial and 1 or #rows, batch.us > 0 and batch.us <= QUICK_US)
-  for i = 1, #rows do keys[i] = rows[i].key end
-  local specs = Rows.specs:read(keys)
+  local long = {}
+  for i = 1, #rows do
+    keys[i] = rows[i].key
+    if rows[i].spec == "" then long[#long + 1] = keys[i] end
+  end
+  Rows.specs:preload(long)
   for i = 1, #rows do
     local row = rows[i]
     local profile = row.profile
-    tasks[i] = { Rows.id(row), profile, specs[i], row.attempts, row.submittedAt, row.readyAt }
+    tasks[i] = { Rows.id(row), profile, Rows.specOf(row), row.attempts, row.submittedAt, row.readyAt }
     if not profiles[profile] then profiles[profile] = Profiles.get(profile).text end
     row.node, row.token, row.attempts, row.startedAt = offer.node, token, row.attempts + 1, NOW
     Tasks.move(row, RUNNING)

@@ -4,13 +4,38 @@ Objects.ID_LENGTH = 40
 Objects.values = Column.new("values")
 
 local values = Objects.values
-local BLOB, FORWARD, FAILURE = string.byte("bfe", 1, 3)
+local BLOB, FORWARD, FAILURE, JSON = string.byte("bfej", 1, 4)
 Objects.BLOB, Objects.FORWARD = BLOB, FORWARD
 -- The longest stored text of one value.
 local LONGEST_TEXT = 90000
 
-function Objects.field(row, index)
+local function fieldOf(row, index)
   return index == 0 and row.key or row.key .. ":" .. index
+end
+
+local function isInRow(row, index)
+  return index == 0 and row.value ~= ""
+end
+
+--- One of the row's values as it is stored, or false.
+function Objects.stored(row, index)
+  return isInRow(row, index) and row.value or values:get(fieldOf(row, index))
+end
+
+--- Stores one of a task's values. False deletes it.
+function Objects.store(row, index, text)
+  local fits = index == 0 and text and #text <= Rows.SHORT and string.byte(text) == JSON
+  if fits or isInRow(row, index) then
+    row.value = fits and text or ""
+    Rows.save(row)
+    if fits or not text then return end
+  end
+  values:set(fieldOf(row, index), text)
+end
+
+--- Adds to `fields` what `Objects.values:preload` must read for this value.
+function Objects.want(row, index, fields)
+  if not isInRow(row, index) then fields[#fields + 1] = fieldOf(row, index) end
 end
 
 function Objects.failureField(row)
@@ -111,10 +136,10 @@ end
 --- The value or the failure of an object whose row has ended.
 function Objects.text(row, index)
   if row.state ~= DONE then return Objects.failure(row) end
-  local text = values:get(Objects.field(row, index))
+  local text = Objects.stored(row, index)
   local target = text and Objects.forwardTarget(text)
   if not target then return text end
-  return values:get(Objects.field(Objects.find(target)))
+  return Objects.stored(Objects.find(target))
 end
 
 --- Stores a put that does not exist, or whose value was dropped.

@@ -75,7 +75,7 @@ function Retention.release(row, keep)
 end
 
 local function deleteValues(row)
-  for index = 0, Objects.count(row) - 1 do Objects.values:set(Objects.field(row, index), false) end
+  for index = 0, Objects.count(row) - 1 do Objects.store(row, index, false) end
 end
 
 --- Removes every trace of a row whose values were dropped.
@@ -91,7 +91,7 @@ function Retention.erase(row)
   if row.extra.key then Retention.keys:set(row.extra.key, false) end
   if row.extra.history then Attempts.history:set(row.key, false) end
   if row.extra.logs then redis.call("UNLINK", Outputs.logsOf(row.key)) end
-  Rows.specs:set(row.key, false)
+  if row.spec == "" then Rows.specs:set(row.key, false) end
   Profiles.count(row.profile, row.state)
   Index.move(row, row.state)
 end
@@ -108,7 +108,7 @@ function Chores.kinds.drop(key)
   local preview = Retention.isSmall(row) and not row.extra.holds
   Script.spend(count)
   for index = 0, count - 1 do
-    local text = Objects.values:get(Objects.field(row, index))
+    local text = Objects.stored(row, index)
     if text and Objects.blobKey(text) then
       Blobs.discard(text)
       preview = false

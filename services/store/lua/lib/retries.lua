@@ -86,7 +86,7 @@ function Retries.revive(row, order, pulls)
   Rows.setExtra(row, "revived", order)
   Rows.setExtra(row, "pulls", pulls or nil)
   if row.keep > KEEP.RELEASED then row.keep = KEEP.RETAINED end
-  if not returned then row.size, row.node = redis.call("HSTRLEN", Rows.specs.key, row.key), "" end
+  if not returned then row.size, row.node = #row.spec + redis.call("HSTRLEN", Rows.specs.key, row.key), "" end
   row.endedAt, row.missing = 0, 1
   Tasks.move(row, WAITING, returned and WAIT.RETURNED_REF or WAIT.ARGUMENTS)
   Dependencies.keepUnwoken(row)

@@ -88,7 +88,7 @@ local function create(task, key)
   if old then Retention.erase(old) end
   if old and old.missing > 0 and task.needs then Dependencies.removeWaiter(key, task.needs) end
   local row = Rows.create(key, string.sub(task.id, 1, 8), task.profile, WAITING, #task.spec, task.extra)
-  Rows.specs:set(key, task.spec)
+  Rows.setSpec(row, task.spec)
   Profiles.count(task.profile, nil, WAITING)
   Index.add(row, task)
   Totals.add(row, "submitted")

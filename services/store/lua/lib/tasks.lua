@@ -96,7 +96,7 @@ function Tasks.complete(row, texts, holds)
   local size, targets = 0, nil
   for i = 1, #texts do
     local text = texts[i]
-    Objects.values:set(Objects.field(row, i - 1), text)
+    Objects.store(row, i - 1, text)
     size = size + #text
     local kind = string.byte(text)
     if kind == Objects.BLOB then
@@ -122,12 +122,11 @@ function Chores.kinds.resolve(key)
   if not row or row.wait ~= WAIT.RETURNED_REF then return end
   local held = {}
   for index = 0, Objects.count(row) - 1 do
-    local field = Objects.field(row, index)
-    local target = Objects.forwardTarget(Objects.values:get(field))
+    local target = Objects.forwardTarget(Objects.stored(row, index))
     if target then
       local targetRow, targetIndex = Objects.find(target)
-      target = Objects.forwardTarget(Objects.values:get(Objects.field(targetRow, targetIndex))) or target
-      Objects.values:set(field, "f" .. target)
+      target = Objects.forwardTarget(Objects.stored(targetRow, targetIndex)) or target
+      Objects.store(row, index, "f" .. target)
       row.size = math.min(row.size + Objects.weight(targetRow), 2 ^ 31)
       if targetRow.extra.large then Rows.setExtra(row, "large", true) end
       held[#held + 1] = target
