@@ -30,7 +30,7 @@ interface Frame {
 /** One frame is being recorded while the next waits at the gateway; calls made meanwhile share a third. */
 const WINDOW = 2;
 const FRAME_ITEMS = 500;
-const FRAME_BYTES = 512 * 1024;
+const FRAME_BYTES = 2 * 1024 * 1024;
 const REMEMBERED_REFUSALS = 10_000;
 
 export function whenSettled(submission: Submission | undefined, listener: () => void): void {

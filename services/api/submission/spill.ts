@@ -28,7 +28,7 @@ export class Spill {
   /** Writes the large values, and turns each into an upload, in place. */
   async write(store: NamespaceStore): Promise<void> {
     if (this.large.length === 0) return;
-    const turnstile = new Turnstile(8);
+    const turnstile = new Turnstile(32);
     const upload = async (value: Value) => {
       const literal = fromLiteral(value);
       if (!literal) return;
