@@ -2,7 +2,7 @@ import { scaleLog } from "d3-scale";
 import type { Row } from "./report.js";
 
 const [WIDTH, LEFT, RIGHT, TOP, LINE] = [760, 270, 130, 44, 26];
-const TICKS = [0.25, 0.5, 1, 2, 4, 8, 16];
+const TICKS = [0.1, 0.5, 1, 2, 5, 10];
 
 /** An SVG with a bar for each row's lead, to the right of 1x where taskfleet is ahead. */
 export function drawChart(rows: readonly Row[]): string {
