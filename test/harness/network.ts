@@ -42,7 +42,8 @@ export function makeNetwork(privateFolder: string): () => Promise<Host> {
     const holder = spawn("unshare", ["--net", "--mount", "sh", "-c", script, privateFolder]);
     onTestFinished(() => void holder.stdin.end());
     await once(holder.stdout, "data");
-    const wrapper = ["nsenter", "--net", "--mount", "--target", String(holder.pid)];
+    // Without --wd a program starts in /, and Redis keeps its data where it starts.
+    const wrapper = ["nsenter", "--net", "--mount", "--wd=.", "--target", String(holder.pid)];
     const address = `10.77.0.${number}`;
     ip(`link add port${number} type veth peer name eth0 netns ${holder.pid}`);
     ip(`link set port${number} master hub up`);
