@@ -39,7 +39,7 @@ end
 function Attempts.handBack(row)
   row.attempts, row.startedAt = row.attempts - 1, 0
   -- Its timer may have fired while it was claimed.
-  if row.extra.deadline and row.attempts == 0 then Timers.set(row.extra.deadline + 1, "deadline", row.key) end
+  Deadlines.arm(row)
   if row.extra.metered then Throttles.meter(row, true) end
   if row.missing == 0 then return Tasks.ready(row, true) end
   row.node = ""

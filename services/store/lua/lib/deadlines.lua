@@ -1,5 +1,10 @@
 -- When a task may start, and by when it must.
 
+--- Sets the timer of a task that has a deadline and has not started.
+function Deadlines.arm(row)
+  if row.extra.deadline and row.attempts == 0 then Timers.set(row.extra.deadline + 1, "deadline", row.key) end
+end
+
 --- For a task that has just been recorded: turns its durations into times on Redis's clock.
 function Deadlines.set(row)
   local extra = row.extra
@@ -8,7 +13,7 @@ function Deadlines.set(row)
     local deadline = math.max(extra.notBefore or 0, NOW) + extra.startWithinMs
     extra.deadline, extra.startWithinMs = math.min(extra.deadline or deadline, deadline), nil
   end
-  if extra.deadline then Timers.set(extra.deadline + 1, "deadline", row.key) end
+  Deadlines.arm(row)
 end
 
 --- Fails the task if it has not started and now never may. Returns whether it did.

@@ -50,10 +50,14 @@ function Dependencies.removeWaiter(key, needs)
   end
 end
 
---- Adds the first step of a task's references to a list, for `Objects.preload`.
+--- The references that the first step links.
+function Dependencies.firstStep(needs)
+  return Script.split(needs, Objects.ID_LENGTH, 1, math.min(#needs / Objects.ID_LENGTH, Dependencies.STEP))
+end
+
+--- Adds those to a list, for `Objects.preload`.
 function Dependencies.collect(needs, all)
-  local ids = Script.split(needs, Objects.ID_LENGTH, 1, math.min(#needs / Objects.ID_LENGTH, Dependencies.STEP))
-  local length = #all
+  local ids, length = Dependencies.firstStep(needs), #all
   for i = 1, #ids do all[length + i] = ids[i] end
 end
 

@@ -9,8 +9,8 @@ local function priorityElsewhere(queue, offer)
   local highest = -math.huge
   for _, other in ipairs((queue.node or queue.group) and {} or Queues.shared:all()) do
     if other.urgent and other.name ~= queue.name and other.ready > 0 and NOW - other.since < YIELD_MS then
-      local free = setmetatable({ cpu = offer.total.cpu }, { __index = offer.free })
-      local lane = Nodes.room(free, other.demand) > 0 and Lanes.next(other, function() return true end)
+      local fits = Nodes.roomWithCpu(offer, offer.total.cpu, other.demand) > 0
+      local lane = fits and Lanes.next(other, function() return true end)
       highest = math.max(highest, lane and lane.profile.priority or highest)
     end
   end

@@ -33,10 +33,22 @@ function Nodes.room(free, demand)
   return math.max(count, 0)
 end
 
+--- The same for what the node has free, if it had this much CPU.
+function Nodes.roomWithCpu(offer, cpu, demand)
+  return Nodes.room(setmetatable({ cpu = cpu }, { __index = offer.free }), demand)
+end
+
+local function endingOf(offer)
+  return NOW <= offer.endingUntil and offer.ending or 0
+end
+
+local function setEnding(offer, cpu)
+  offer.ending, offer.endingUntil = cpu, NOW + 2 * QUICK_US / 1000
+end
+
 --- The same for what the node will have free in a moment.
 function Nodes.roomSoon(offer, demand)
-  local ending = NOW <= offer.endingUntil and offer.ending or 0
-  return Nodes.room(setmetatable({ cpu = (offer.free.cpu or 0) + ending }, { __index = offer.free }), demand)
+  return Nodes.roomWithCpu(offer, (offer.free.cpu or 0) + endingOf(offer), demand)
 end
 
 function Nodes.isAlive(node)
@@ -112,10 +124,7 @@ end
 function Nodes.charge(offer, demand, count, isQuick)
   if offer.bundle then return Bundles.charge(offer, demand, count) end
   local ending = isQuick and Nodes.room(offer.free, demand) > 0 and demand.cpu or 0
-  if ending > 0 then
-    offer.ending = (NOW <= offer.endingUntil and offer.ending or 0) + ending
-    offer.endingUntil = NOW + 2 * QUICK_US / 1000
-  end
+  if ending > 0 then setEnding(offer, endingOf(offer) + ending) end
   offer.sequence = offer.sequence + 1
   offer.grants[#offer.grants + 1] = { offer.sequence, demand, count, ending }
   subtract(offer.free, demand, count)
@@ -135,7 +144,7 @@ function Nodes.report(report)
     end
   end
   offer.grants, offer.free, offer.at = unseen, report.free, NOW
-  offer.ending, offer.endingUntil = ending, NOW + 2 * QUICK_US / 1000
+  setEnding(offer, ending)
   if report.withheld or offer.reserved or offer.used then Bundles.reconcile(offer, report) end
   save(offer)
   Nodes.caller, offer.unticketed = report.node, report.unticketed

@@ -5,7 +5,6 @@ Objects.values = Column.new("values")
 
 local values = Objects.values
 local BLOB, FORWARD, FAILURE, JSON = string.byte("bfej", 1, 4)
-Objects.BLOB, Objects.FORWARD = BLOB, FORWARD
 -- The longest stored text of one value.
 local LONGEST_TEXT = 90000
 
@@ -57,17 +56,17 @@ function Objects.returnId(row, index)
 end
 
 -- The rows of the first returns that this call has found. One edge of a graph is followed several times.
-local found, current
-Script.eachCall(function() found, current = {}, nil end)
+local found
+Script.eachCall(function() found = {} end)
 
 --- The object's row and its index there, or false.
 function Objects.find(id)
   local row = found[id]
-  if row and current[row.key] == row then return row, 0 end
+  if row and Rows.column.cache[row.key] == row then return row, 0 end
   row = Rows.get(string.sub(id, 9))
   if row then
     local index = Objects.indexOf(row.head, id)
-    if index == 0 then found[id], current = row, Rows.column.cache end
+    if index == 0 then found[id] = row end
     if index == 0 or (index > 0 and index < Objects.count(row)) then return row, index end
   end
   return Rows.get(id), 0

@@ -1,5 +1,5 @@
 -- The local scheduler queues: one for each resource demand, shared by all nodes, and one for each node.
--- A backlog waits in the queue's lanes. BullMQ carries a few tickets for it, each good for one claim by the node that
+-- A backlog waits in the queue's lanes. BullMQ carries a few tickets for it, each good for one turn of the node that
 -- pulls it; a ticket stands in the outbox until it is redeemed.
 --
 --   name, node or demand

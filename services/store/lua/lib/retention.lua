@@ -31,7 +31,7 @@ end
 function Retention.unpin(row)
   row.pins = row.pins - 1
   Rows.save(row)
-  if row.keep ~= KEEP.RETAINED then Retention.check(row) end
+  Retention.check(row)
 end
 
 function Retention.unpinLater(ids)

@@ -25,16 +25,6 @@ local FORMAT = "<BBBBI4I2sssI4I4I4I4I3I3I4I6I6I6I6ssBc0Bc0"
 Rows.NO_EXTRA = {}
 local NO_EXTRA = Rows.NO_EXTRA
 
--- By `extra`, until it changes: the text that it was read from, which need not be made again.
-local extraTexts
-Script.eachCall(function() extraTexts = {} end)
-
-local function decodeExtra(text)
-  local extra = cmsgpack.unpack(text)
-  extraTexts[extra] = text
-  return extra
-end
-
 local function decode(text, key)
   local state, wait, keep, child, chapter, place, head, profile, node, token, attempts, missing, pins, inputs, refs,
     size, submittedAt, readyAt, startedAt, endedAt, watchers, waiters, spec, value, rest = struct.unpack(FORMAT, text)
@@ -43,7 +33,7 @@ local function decode(text, key)
     token = token, attempts = attempts, missing = missing, pins = pins, inputs = inputs, refs = refs, size = size,
     submittedAt = submittedAt, readyAt = readyAt, startedAt = startedAt, endedAt = endedAt,
     watchers = watchers, waiters = waiters, chapter = chapter, place = place, spec = spec, value = value,
-    extra = rest > #text and NO_EXTRA or decodeExtra(string.sub(text, rest)),
+    extra = rest > #text and NO_EXTRA or cmsgpack.unpack(string.sub(text, rest)),
   }
 end
 
@@ -53,7 +43,7 @@ local function encode(row)
     row.submittedAt, row.readyAt, row.startedAt, row.endedAt, row.watchers, row.waiters,
     #row.spec, row.spec, #row.value, row.value)
   local extra = row.extra
-  return extra ~= NO_EXTRA and next(extra) and text .. (extraTexts[extra] or cmsgpack.pack(extra)) or text
+  return extra ~= NO_EXTRA and next(extra) and text .. cmsgpack.pack(extra) or text
 end
 
 local rows = Column.new("rows", decode, encode)
@@ -93,11 +83,9 @@ function Rows.create(key, head, profile, state, size, extra)
   return row
 end
 
---- The only way to change the `extra` of a row that was stored.
 function Rows.setExtra(row, name, value)
   if row.extra == NO_EXTRA then row.extra = {} end
   row.extra[name] = value
-  if extraTexts[row.extra] then extraTexts[row.extra] = nil end
   rows.dirty[row.key] = true
 end
 

@@ -14,9 +14,8 @@ end
 
 --- `planned` has the earlier tasks of the submission by their keys, and `true` for the IDs that were found good.
 local function checkNeeds(task, planned)
-  local count = math.min(#task.needs / Objects.ID_LENGTH, Dependencies.STEP)
-  local ids = Script.split(task.needs, Objects.ID_LENGTH, 1, count)
-  for i = 1, count do
+  local ids = Dependencies.firstStep(task.needs)
+  for i = 1, #ids do
     local id = ids[i]
     if not planned[id] then
       local earlier = planned[string.sub(id, 9)]

@@ -97,14 +97,12 @@ function Tasks.complete(row, texts, holds)
   for i = 1, #texts do
     local text = texts[i]
     Objects.store(row, i - 1, text)
+    if Blobs.adopt(text) then Routing.stored(row, text) end
     size = size + #text
-    local kind = string.byte(text)
-    if kind == Objects.BLOB then
-      Blobs.adopt(text)
-      Routing.stored(row, text)
-    elseif kind == Objects.FORWARD then
+    local target = Objects.forwardTarget(text)
+    if target then
       targets = targets or {}
-      targets[#targets + 1] = Objects.forwardTarget(text)
+      targets[#targets + 1] = target
     end
   end
   row.size = size
